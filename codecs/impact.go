@@ -1,0 +1,115 @@
+package codecs
+
+// Severity grades a schema change by what it reaches.
+type Severity string
+
+// The severities, mildest first.
+const (
+	Safe     Severity = "safe"     // no reader can notice
+	Possible Severity = "possible" // only readers whose use is unknown may break
+	Breaking Severity = "breaking" // a reader is known to break
+)
+
+// ChangeKind classifies what happened to a field.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	FieldAdded     ChangeKind = "added"
+	FieldRemoved   ChangeKind = "removed"
+	FieldRenamed   ChangeKind = "renamed"
+	FieldWidened   ChangeKind = "widened"
+	FieldNarrowed  ChangeKind = "narrowed"
+	FieldRetyped   ChangeKind = "retyped"
+	Nullability    ChangeKind = "nullability"
+	EnumSymbols    ChangeKind = "enum"
+	KeyRetyped     ChangeKind = "key-retyped" // moves records between partitions
+	MeaningChanged ChangeKind = "meaning"     // same type, other unit or sense
+)
+
+// FieldChange is one difference between two schemas.
+type FieldChange struct {
+	Kind ChangeKind `json:"kind"`
+	// Field is the part of the column's uid after "#", under its old name.
+	Field string `json:"field"`
+	// From and To are the old and new type, or for a rename the two names.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Likely marks a rename that is deduced, not stated by an alias or tag.
+	Likely bool `json:"likely,omitempty"`
+	// Harmless marks a change that a reader of the old schema cannot notice.
+	Harmless bool   `json:"harmless,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+}
+
+// Certainty says whether a node is known to be affected.
+type Certainty string
+
+// The certainties.
+const (
+	Sure     Certainty = "sure"
+	Possibly Certainty = "possible"
+)
+
+// Effect says how a change reaches a node.
+type Effect string
+
+// The effects.
+const (
+	EffectCopied       Effect = "copied"        // the value is passed through
+	EffectConverted    Effect = "converted"     // it goes through an expression
+	EffectRead         Effect = "read"          // it is read and not passed on
+	EffectFiltered     Effect = "filtered"      // it is only filtered, joined or grouped on
+	EffectTypeMismatch Effect = "type-mismatch" // a declared type no longer fits
+	EffectUnknown      Effect = "unknown"       // the use of fields is not known
+)
+
+// Affected is a node that a change reaches.
+type Affected struct {
+	ID         string    `json:"id"`
+	Kind       string    `json:"kind"`
+	Label      string    `json:"label"`
+	Owner      string    `json:"owner,omitempty"`
+	Layer      int       `json:"layer"`
+	Certainty  Certainty `json:"certainty"`
+	Effect     Effect    `json:"effect"`
+	Job        string    `json:"job,omitempty"`
+	Expression string    `json:"expression,omitempty"`
+	Detail     string    `json:"detail,omitempty"`
+	// Path lists the uids from the changed node to this one.
+	Path []string `json:"path"`
+}
+
+// Gap is a place where knowledge ends: a job or a source, and why.
+type Gap struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+}
+
+// Totals count what a change reaches, also when the lists are cut.
+type Totals struct {
+	Datasets   int `json:"datasets"`
+	Columns    int `json:"columns"`
+	Jobs       int `json:"jobs"`
+	Dashboards int `json:"dashboards"`
+	Unknowns   int `json:"unknowns"`
+}
+
+// Impact is a record on lineage.impact, and the answer of the impact route.
+type Impact struct {
+	// Seq numbers the records of lineage.impact from 1, without gaps.
+	Seq             int64         `json:"seq"`
+	At              int64         `json:"at"`
+	Dataset         string        `json:"dataset"`
+	Version         string        `json:"version,omitempty"`
+	PreviousVersion string        `json:"previousVersion,omitempty"`
+	Changes         []FieldChange `json:"changes"`
+	Severity        Severity      `json:"severity"`
+	Datasets        []Affected    `json:"datasets"`
+	Columns         []Affected    `json:"columns"`
+	Jobs            []Affected    `json:"jobs"`
+	Unknowns        []Gap         `json:"unknowns"`
+	Owners          []string      `json:"owners"`
+	Totals          Totals        `json:"totals"`
+	Truncated       bool          `json:"truncated"`
+}

@@ -1,0 +1,55 @@
+package codecs
+
+import "strconv"
+
+// Unknown stands for a lag figure that could not be measured. It is never 0.
+const Unknown = -1
+
+// LagRow is one group's position on one partition: a record on lineage.lag,
+// and a row of the API. It is flat so that SQL engines read it as it is.
+type LagRow struct {
+	Cluster         string `json:"cluster"`
+	GroupID         string `json:"group_id"`
+	Topic           string `json:"topic"`
+	PartitionID     int32  `json:"partition_id"`
+	CommittedOffset int64  `json:"committed_offset"`
+	LogEndOffset    int64  `json:"log_end_offset"`
+	OffsetLag       int64  `json:"offset_lag"`
+	TimeLagMs       int64  `json:"time_lag_ms"`
+	// TimeLagErrorMs bounds the error of both TimeLagMs and AgeMs.
+	TimeLagErrorMs int64  `json:"time_lag_error_ms"`
+	AgeMs          int64  `json:"age_ms"`
+	TimestampType  string `json:"timestamp_type"`
+	Status         string `json:"status"`
+	ObservedAt     int64  `json:"observed_at"`
+
+	// Reason explains Status in words.
+	Reason string `json:"reason"`
+	// CatchUpMs is the time until the lag reaches 0 at the present rates.
+	CatchUpMs int64 `json:"catch_up_ms"`
+	// TimeToLossMs is the time until retention deletes unread records.
+	TimeToLossMs int64 `json:"time_to_loss_ms"`
+	// LostRecords counts the offsets that were deleted unread.
+	LostRecords int64  `json:"lost_records"`
+	MemberID    string `json:"member_id"`
+	ClientID    string `json:"client_id"`
+	ClientHost  string `json:"client_host"`
+}
+
+// LagKey is the key of a record on lineage.lag.
+type LagKey struct {
+	Cluster     string `json:"cluster"`
+	GroupID     string `json:"group_id"`
+	Topic       string `json:"topic"`
+	PartitionID int32  `json:"partition_id"`
+}
+
+// Key identifies the row.
+func (r LagRow) Key() LagKey {
+	return LagKey{Cluster: r.Cluster, GroupID: r.GroupID, Topic: r.Topic, PartitionID: r.PartitionID}
+}
+
+// String is for messages; the key on the topic is an encoded record.
+func (k LagKey) String() string {
+	return k.Cluster + "/" + k.GroupID + "/" + k.Topic + "/" + strconv.Itoa(int(k.PartitionID))
+}

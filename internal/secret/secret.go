@@ -1,0 +1,70 @@
+// Package secret holds credentials from the config, so that printing one by
+// accident shows nothing.
+package secret
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/watershed/watershed/internal/redact"
+	"github.com/watershed/watershed/internal/textfile"
+)
+
+// Value is written in YAML as a string, as {env: NAME} or as {file: PATH}.
+type Value struct {
+	// A pointer, because fmt prints unexported fields without calling String.
+	literal   *string
+	env, file string
+}
+
+// Literal wraps a secret that is already at hand.
+func Literal(text string) Value {
+	if text == "" {
+		return Value{}
+	}
+	return Value{literal: &text}
+}
+
+// IsSet reports whether the config gave the value in any form.
+func (v Value) IsSet() bool { return v != Value{} }
+
+// Reveal reads the secret anew each time, so that a rotated file takes effect.
+func (v Value) Reveal() (string, error) {
+	switch {
+	case v.env != "":
+		text, ok := os.LookupEnv(v.env)
+		if !ok {
+			return "", fmt.Errorf("environment variable %s is not set", v.env)
+		}
+		return text, nil
+	case v.file != "":
+		text, err := textfile.Read(v.file)
+		if err != nil {
+			return "", fmt.Errorf("read secret file %s: %w", v.file, err)
+		}
+		return strings.TrimRight(text, "\n"), nil
+	case v.literal != nil:
+		return *v.literal, nil
+	}
+	return "", nil
+}
+
+func (Value) String() string { return redact.Mask }
+
+// UnmarshalYAML reads any of the three forms.
+func (v *Value) UnmarshalYAML(node *yaml.Node) error {
+	switch {
+	case node.Kind == yaml.ScalarNode:
+		*v = Literal(node.Value)
+	case node.Kind == yaml.MappingNode && len(node.Content) == 2 && node.Content[0].Value == "env":
+		*v = Value{env: node.Content[1].Value}
+	case node.Kind == yaml.MappingNode && len(node.Content) == 2 && node.Content[0].Value == "file":
+		*v = Value{file: node.Content[1].Value}
+	default:
+		return fmt.Errorf("line %d: a secret is a string, {env: NAME} or {file: PATH}", node.Line)
+	}
+	return nil
+}

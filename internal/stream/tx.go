@@ -1,0 +1,164 @@
+// Package stream is a small exactly-once runtime on Kafka: processors fold
+// records into tables, and views read those tables on every instance. Kafka
+// does all coordination; LevelDB is only a cache.
+package stream
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Record is a Kafka record. A nil Value is a tombstone.
+type Record struct {
+	Topic   string
+	Key     string
+	Value   []byte
+	Headers map[string]string
+	// Time is the only clock of a fold. Outputs get the time of their input.
+	Time time.Time
+	// PartitionKey chooses the partition of an output in place of Key.
+	PartitionKey string
+}
+
+// Fold is the logic of a processor for one partition. It uses no network and
+// no clock. What it keeps in memory is thrown away with an aborted transaction.
+type Fold interface {
+	// Apply folds one record. On an error, the record's writes and outputs are
+	// undone and it goes to the dead letters; so fail before changing memory.
+	Apply(tx *Tx, record Record) error
+}
+
+// Flusher is a Fold that defers some work to the end of a batch.
+type Flusher interface {
+	Flush(tx *Tx) error
+}
+
+// NewFold builds a fold's memory from the restored table of its partition.
+type NewFold func(table Reader) (Fold, error)
+
+// Reader reads a table. A failing disk makes the runtime drop the batch, so
+// readers need not handle it.
+type Reader interface {
+	// Get returns nil for an absent key. Do not modify the value.
+	Get(key string) []byte
+	// Scan visits the keys with a prefix in order, until visit returns false.
+	// The value is valid only during the call.
+	Scan(prefix string, visit func(key string, value []byte) bool)
+}
+
+// Tx collects the table updates and outputs of a batch, which commit together.
+type Tx struct {
+	base    Reader
+	writes  map[string][]byte // nil deletes
+	outputs []Record
+	undo    []undoStep
+	now     time.Time
+	size    int
+}
+
+type undoStep struct {
+	key     string
+	value   []byte
+	written bool
+}
+
+func newTx(base Reader) *Tx { return &Tx{base: base, writes: map[string][]byte{}} }
+
+// Get sees the batch's own writes.
+func (tx *Tx) Get(key string) []byte {
+	if value, ok := tx.writes[key]; ok {
+		return value
+	}
+	return tx.base.Get(key)
+}
+
+// Scan sees the batch's own writes. It costs time in their number, so keep it
+// off the path of every record.
+func (tx *Tx) Scan(prefix string, visit func(key string, value []byte) bool) {
+	found := map[string][]byte{}
+	tx.base.Scan(prefix, func(key string, value []byte) bool {
+		found[key] = slices.Clone(value)
+		return true
+	})
+	for key, value := range tx.writes {
+		if strings.HasPrefix(key, prefix) {
+			found[key] = value
+		}
+	}
+	scanMap(found, prefix, visit)
+}
+
+// Put sets a key. The value is not empty, and stays under MaxValueBytes.
+func (tx *Tx) Put(key string, value []byte) {
+	previous, written := tx.writes[key]
+	tx.undo = append(tx.undo, undoStep{key, previous, written})
+	tx.writes[key] = value
+	tx.size += len(key) + len(value)
+}
+
+// Delete removes a key.
+func (tx *Tx) Delete(key string) { tx.Put(key, nil) }
+
+// Emit publishes a record with the batch.
+func (tx *Tx) Emit(record Record) {
+	record.Time = tx.now
+	tx.outputs = append(tx.outputs, record)
+	tx.size += len(record.Key) + len(record.Value)
+}
+
+// MaxValueBytes keeps a record under the broker's default limit of 1 MB.
+const MaxValueBytes = 900 << 10
+
+// apply folds one record, and leaves no trace of it in the batch if it fails.
+func (tx *Tx) apply(fold Fold, record Record) error {
+	tx.undo, tx.now = tx.undo[:0], record.Time
+	emitted := len(tx.outputs)
+	err := fold.Apply(tx, record)
+	if err == nil {
+		return nil
+	}
+	for _, step := range slices.Backward(tx.undo) {
+		if step.written {
+			tx.writes[step.key] = step.value
+		} else {
+			delete(tx.writes, step.key)
+		}
+	}
+	tx.outputs = tx.outputs[:emitted]
+	return err
+}
+
+func (tx *Tx) flush(fold Fold) error {
+	if flusher, ok := fold.(Flusher); ok {
+		if err := flusher.Flush(tx); err != nil {
+			return fmt.Errorf("finish batch: %w", err)
+		}
+	}
+	return nil
+}
+
+// Update is a change of one key of a table. A nil Value deletes.
+type Update struct {
+	Key   string
+	Value []byte
+}
+
+func (tx *Tx) updates() []Update {
+	updates := make([]Update, 0, len(tx.writes))
+	for _, key := range slices.Sorted(maps.Keys(tx.writes)) {
+		updates = append(updates, Update{key, tx.writes[key]})
+	}
+	return updates
+}
+
+// Projection is the memory that a view keeps of a table. Calls never overlap,
+// but readers run beside them.
+type Projection interface {
+	// Load replaces all that it holds of a partition, from the cache.
+	Load(partition int32, table Reader) error
+	// Apply takes whole transactions, which table already shows.
+	Apply(partition int32, updates []Update, table Reader) error
+}

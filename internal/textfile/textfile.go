@@ -1,0 +1,95 @@
+// Package textfile reads text as editors really save it.
+package textfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+// MaxBytes is the size of the largest file that Read accepts.
+const MaxBytes = 32 << 20
+
+// Read loads a file and decodes it. Its errors leave out the path.
+func Read(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", errors.Unwrap(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if err != nil {
+		return "", errors.Unwrap(err)
+	}
+	if len(data) > MaxBytes {
+		return "", fmt.Errorf("larger than the limit of %d MB", MaxBytes>>20)
+	}
+	return Decode(data)
+}
+
+// Decode turns UTF-8, UTF-16, UTF-32 or Windows-1252 into UTF-8 with "\n"
+// line ends and no byte order mark.
+func Decode(data []byte) (string, error) {
+	if other := detect(data); other != nil {
+		var err error
+		if data, err = other.NewDecoder().Bytes(data); err != nil {
+			return "", fmt.Errorf("decode text: %w", err)
+		}
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return "", errors.New("not a text file")
+	}
+	// DOS tools end a file with Ctrl-Z.
+	text := strings.TrimRight(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text), nil
+}
+
+// detect returns nil for UTF-8. Without a mark, the zero byte of a first ASCII
+// character gives UTF-16 away.
+func detect(data []byte) encoding.Encoding {
+	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
+	switch {
+	case starts("\xff\xfe\x00\x00"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+	case starts("\x00\x00\xfe\xff"):
+		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
+	case starts("\xff\xfe"), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case starts("\xfe\xff"), len(data) > 1 && data[0] == 0 && data[1] != 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case !utf8.Valid(data):
+		return charmap.Windows1252
+	}
+	return nil
+}
+
+// Position is the line and column, from 1, of a byte offset.
+func Position(text string, offset int) (line, column int) {
+	before := text[:max(0, min(offset, len(text)))]
+	start := strings.LastIndexByte(before, '\n') + 1
+	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[start:]) + 1
+}
+
+// DecodeJSON is json.Unmarshal with errors that name the line and column.
+func DecodeJSON[T any](text string, into *T) error {
+	err := json.Unmarshal([]byte(text), into)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line, column := Position(text, int(syntax.Offset)-1)
+		return fmt.Errorf("line %d, column %d: %w", line, column, err)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		line, _ := Position(text, int(mismatch.Offset)-1)
+		return fmt.Errorf("line %d: %q cannot be a JSON %s", line, mismatch.Field, mismatch.Value)
+	}
+	return err
+}

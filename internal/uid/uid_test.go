@@ -1,0 +1,45 @@
+package uid
+
+import "testing"
+
+func TestNamesRoundTrip(t *testing.T) {
+	id := New("mqtt", "b:1883", "plant/#/50%")
+	if id != "mqtt://b:1883/plant/%23/50%25" {
+		t.Fatal(id)
+	}
+	dataset, path, _ := SplitColumn(Column(id, Child(Child("key", "a/b"), "c#~")))
+	if _, _, name, _ := Split(dataset); name != "plant/#/50%" {
+		t.Errorf("name %q", name)
+	}
+	if side, names := Segments(path); side != "key" || names[0] != "a/b" || names[1] != "c#~" {
+		t.Errorf("side %q, names %q", side, names)
+	}
+}
+
+func TestMatch(t *testing.T) {
+	for c, want := range map[[2]string]bool{
+		{"a*", "a"}: true, {"a*a", "a"}: false, {"*b*d", "abcd"}: true, {"a", "ab"}: false, {"a.*", "ab"}: false, {"*", ""}: true,
+	} {
+		if Match(c[0], c[1]) != want {
+			t.Errorf("Match(%q, %q) is not %v", c[0], c[1], want)
+		}
+	}
+}
+
+func TestJDBCTables(t *testing.T) {
+	for address, want := range map[string]string{
+		"jdbc:postgresql://DB.example/shop?password=x":       "postgres://db.example:5432/shop.public.t",
+		"jdbc:postgresql://a:1,b:2/shop?currentSchema=s,pub": "postgres://a:1/shop.s.t",
+		"jdbc:postgresql:shop":                               "postgres://localhost:5432/shop.public.t",
+		"jdbc:mysql://u:p@db/shop":                           "mysql://db:3306/shop.t",
+		"jdbc:sqlserver://db;databaseName=shop;password=x":   "sqlserver://db:1433/shop.dbo.t",
+		"jdbc:oracle:thin:u/p@//db/svc":                      "oracle://db:1521/svc.t",
+	} {
+		if db, ok := ParseJDBC(address); !ok || db.Table("t") != want {
+			t.Errorf("%s gives %s, want %s", address, db.Table("t"), want)
+		}
+	}
+	if got := (Database{Scheme: "postgres", Host: "h", Name: "d"}).Table("s", "t"); got != "postgres://h:5432/d.s.t" {
+		t.Error(got)
+	}
+}
