@@ -76,6 +76,8 @@ type Affected struct {
 	Job        string    `json:"job,omitempty"`
 	Expression string    `json:"expression,omitempty"`
 	Detail     string    `json:"detail,omitempty"`
+	// Confidence is that of the least sure edge on Path.
+	Confidence Confidence `json:"confidence,omitempty"`
 	// Path lists the uids from the changed node to this one.
 	Path []string `json:"path"`
 }
@@ -84,6 +86,13 @@ type Affected struct {
 type Gap struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason"`
+}
+
+// Pin is a reader that is held to an older schema version than its dataset's.
+type Pin struct {
+	Job     string `json:"job"`
+	Version string `json:"version"`
+	Current string `json:"current"`
 }
 
 // Totals count what a change reaches, also when the lists are cut.
@@ -109,6 +118,7 @@ type Impact struct {
 	Columns         []Affected    `json:"columns"`
 	Jobs            []Affected    `json:"jobs"`
 	Unknowns        []Gap         `json:"unknowns"`
+	Pinned          []Pin         `json:"pinned,omitempty"`
 	Owners          []string      `json:"owners"`
 	Totals          Totals        `json:"totals"`
 	Truncated       bool          `json:"truncated"`
