@@ -1,0 +1,101 @@
+package stream
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strconv"
+)
+
+const (
+	blobChunkBytes = 256 << 10
+	blobHeadBytes  = 8 // the number of further chunks, and a checksum
+)
+
+// Blob is a range of keys whose values may have any size. A value is spread
+// over rows; its first row, at Prefix+key, changes whenever the value does.
+type Blob struct{ Prefix string }
+
+func (b Blob) chunkKey(key string, chunk uint32) string {
+	return "~" + b.Prefix + key + "/" + strconv.FormatUint(uint64(chunk), 10)
+}
+
+func furtherChunks(head []byte) uint32 {
+	if len(head) < blobHeadBytes {
+		return 0
+	}
+	return binary.BigEndian.Uint32(head)
+}
+
+// Put writes the rows that differ.
+func (b Blob) Put(tx *Tx, key string, value []byte) {
+	first := value[:min(len(value), blobChunkBytes)]
+	var count uint32
+	for chunk := range slices.Chunk(value[len(first):], blobChunkBytes) {
+		count++
+		if row := b.chunkKey(key, count); !bytes.Equal(tx.Get(row), chunk) {
+			tx.Put(row, chunk)
+		}
+	}
+	old := tx.Get(b.Prefix + key)
+	b.dropChunks(tx, key, count, furtherChunks(old))
+	head := binary.BigEndian.AppendUint32(make([]byte, 0, blobHeadBytes+len(first)), count)
+	head = append(binary.BigEndian.AppendUint32(head, crc32.ChecksumIEEE(value)), first...)
+	if !bytes.Equal(old, head) {
+		tx.Put(b.Prefix+key, head)
+	}
+}
+
+// Delete removes a value, if there is one.
+func (b Blob) Delete(tx *Tx, key string) {
+	if old := tx.Get(b.Prefix + key); old != nil {
+		b.dropChunks(tx, key, 0, furtherChunks(old))
+		tx.Delete(b.Prefix + key)
+	}
+}
+
+func (b Blob) dropChunks(tx *Tx, key string, keep, had uint32) {
+	for chunk := keep + 1; chunk <= had; chunk++ {
+		tx.Delete(b.chunkKey(key, chunk))
+	}
+}
+
+// Get returns nil for an absent key.
+func (b Blob) Get(table Reader, key string) ([]byte, error) {
+	head := table.Get(b.Prefix + key)
+	if head == nil {
+		return nil, nil
+	}
+	return b.join(table, key, head)
+}
+
+func (b Blob) join(table Reader, key string, head []byte) ([]byte, error) {
+	value := slices.Clip(head[min(len(head), blobHeadBytes):])
+	for chunk := range furtherChunks(head) {
+		data := table.Get(b.chunkKey(key, chunk+1))
+		if data == nil {
+			break
+		}
+		value = append(value, data...)
+	}
+	if len(head) < blobHeadBytes || crc32.ChecksumIEEE(value) != binary.BigEndian.Uint32(head[4:]) {
+		return nil, fmt.Errorf("table row %q is damaged", b.Prefix+key)
+	}
+	return value, nil
+}
+
+// Each visits all values in key order, until visit fails. A value is valid
+// only during the call.
+func (b Blob) Each(table Reader, visit func(key string, value []byte) error) (err error) {
+	table.Scan(b.Prefix, func(row string, head []byte) bool {
+		key := row[len(b.Prefix):]
+		var value []byte
+		if value, err = b.join(table, key, head); err == nil {
+			err = visit(key, value)
+		}
+		return err == nil
+	})
+	return err
+}
