@@ -34,7 +34,26 @@ type LagRow struct {
 	MemberID    string `json:"member_id"`
 	ClientID    string `json:"client_id"`
 	ClientHost  string `json:"client_host"`
+	// GroupType is classic, consumer (KIP-848), share or streams.
+	GroupType      string `json:"group_type"`
+	LogStartOffset int64  `json:"log_start_offset"`
+	// TimeBasis says what the times rest on: "timestamps" of records, or the
+	// "arrival" of offsets at the log end. It is empty where none was needed.
+	TimeBasis string `json:"time_basis"`
 }
+
+// The values of LagRow.Status.
+const (
+	LagOK            = "ok"
+	LagFallingBehind = "falling_behind"
+	LagStalled       = "stalled"
+	LagStopped       = "stopped"
+	LagRewound       = "rewound"
+	LagUnknown       = "unknown"
+	// LagNoCommit marks a partition that is assigned but was never committed.
+	// It shows in drill-downs only, never on lineage.lag.
+	LagNoCommit = "no_commit"
+)
 
 // LagKey is the key of a record on lineage.lag.
 type LagKey struct {
