@@ -1,0 +1,205 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+type avroParser struct {
+	named map[string]*shape
+	// pending holds uses of names, bound once all definitions have been read.
+	pending []avroUse
+}
+
+type avroUse struct {
+	placeholder           *shape
+	name, namespace, from string
+}
+
+func parseAvro(document Document, resolve Resolver) (parsed, error) {
+	p := &avroParser{named: map[string]*shape{}}
+	root, err := p.document(document)
+	if err != nil {
+		return parsed{}, err
+	}
+	result := parsed{root: root, defines: slices.Sorted(maps.Keys(p.named))}
+	for _, name := range result.defines {
+		if p.named[name] == root {
+			result.record = name
+		}
+	}
+	loaded := map[string]bool{document.Name: true}
+	for i := 0; i < len(p.pending); i++ { // loading a reference adds more
+		use := p.pending[i]
+		// Java also finds a bare name in the null namespace.
+		candidates := []string{fullName(use.name, use.namespace), use.name}
+		for _, name := range candidates {
+			if p.find(candidates) != nil {
+				break
+			}
+			if other, ok := resolve(use.from, name); ok && !loaded[other.Name] {
+				loaded[other.Name] = true
+				if _, err := p.document(other); err != nil {
+					return parsed{}, fmt.Errorf("reference %s: %w", other.Name, err)
+				}
+			}
+		}
+		if target := p.find(candidates); target != nil {
+			*use.placeholder = shape{kind: allOf, parts: []*shape{target}}
+		} else {
+			result.missing = append(result.missing, candidates[0])
+		}
+	}
+	return result, nil
+}
+
+func (p *avroParser) find(names []string) *shape { return cmp.Or(p.named[names[0]], p.named[names[1]]) }
+
+func (p *avroParser) document(document Document) (*shape, error) {
+	root, err := parseJSON(document.Text)
+	if err != nil {
+		return nil, err
+	}
+	return p.shape(document, root, "")
+}
+
+func fullName(name, namespace string) string {
+	if namespace == "" || strings.Contains(name, ".") {
+		return name
+	}
+	return namespace + "." + name
+}
+
+func (p *avroParser) shape(in Document, n *node, namespace string) (*shape, error) {
+	switch n.kind {
+	case jsonString:
+		return p.byName(in, n.text, namespace), nil
+	case jsonArray:
+		union := &shape{kind: oneOf}
+		for _, item := range n.items {
+			branch, err := p.shape(in, item, namespace)
+			if err != nil {
+				return nil, err
+			}
+			union.parts = append(union.parts, branch)
+		}
+		return union, nil
+	case jsonObject:
+		return p.complex(in, n, namespace)
+	}
+	return nil, errorAt(in.Text, n, "a type is a name, a list or an object, not %s", cmp.Or(n.text, "null"))
+}
+
+func (p *avroParser) byName(in Document, name, namespace string) *shape {
+	switch name {
+	case "null", "boolean", "int", "long", "float", "double", "bytes", "string":
+		return leaf(name)
+	}
+	if known := p.named[fullName(name, namespace)]; known != nil {
+		return known
+	}
+	placeholder := &shape{kind: unresolved}
+	p.pending = append(p.pending, avroUse{placeholder, name, namespace, in.Name})
+	return placeholder
+}
+
+func (p *avroParser) complex(in Document, n *node, namespace string) (*shape, error) {
+	kind := n.get("type")
+	if kind == nil {
+		return nil, errorAt(in.Text, n, `the object has no "type"`)
+	}
+	switch kind.text {
+	case "record", "error", "enum", "fixed":
+		return p.define(in, n, namespace)
+	case "array", "map":
+		member := "items"
+		if kind.text == "map" {
+			member = "values"
+		}
+		if n.get(member) == nil {
+			return nil, errorAt(in.Text, n, "the %s has no %q", kind.text, member)
+		}
+		element, err := p.shape(in, n.get(member), namespace)
+		return collectionOf(kind.text, element), err
+	}
+	if logical := logicalType(n); logical != "" {
+		return leaf(logical), nil
+	}
+	return p.shape(in, kind, namespace)
+}
+
+func (p *avroParser) define(in Document, n *node, namespace string) (*shape, error) {
+	kind := n.get("type").text
+	if n.get("name").value() == "" {
+		return nil, errorAt(in.Text, n, `the %s has no "name"`, kind)
+	}
+	if own := n.get("namespace"); own != nil {
+		namespace = own.text
+	}
+	name := fullName(n.get("name").text, namespace)
+	defined := &shape{doc: n.get("doc").value()}
+	if p.named[name] == nil {
+		p.named[name] = defined
+	}
+	switch kind {
+	case "enum":
+		if !n.get("symbols").is(jsonArray) {
+			return nil, errorAt(in.Text, n, `enum %s has no list of "symbols"`, name)
+		}
+		defined.name, defined.symbols = "enum", n.get("symbols").strings()
+		return defined, nil
+	case "fixed":
+		if n.get("size").value() == "" {
+			return nil, errorAt(in.Text, n, `fixed %s has no "size"`, name)
+		}
+		defined.name = cmp.Or(logicalType(n), "fixed("+n.get("size").text+")")
+		return defined, nil
+	}
+	if !n.get("fields").is(jsonArray) {
+		return nil, errorAt(in.Text, n, `record %s has no list of "fields"`, name)
+	}
+	defined.kind = record
+	namespace = name[:max(0, strings.LastIndexByte(name, '.'))]
+	seen := map[string]bool{}
+	for _, f := range n.get("fields").items {
+		fieldName := f.get("name").value()
+		switch {
+		case fieldName == "" || f.get("type") == nil:
+			return nil, errorAt(in.Text, f, `a field of %s needs a "name" and a "type"`, name)
+		case seen[fieldName]:
+			return nil, errorAt(in.Text, f, "record %s has two fields named %q", name, fieldName)
+		}
+		seen[fieldName] = true
+		fieldShape, err := p.shape(in, f.get("type"), namespace)
+		if err != nil {
+			return nil, err
+		}
+		defined.fields = append(defined.fields, field{
+			name: fieldName, doc: f.get("doc").value(), aliases: f.get("aliases").strings(),
+			hasDefault: f.get("default") != nil, shape: fieldShape,
+		})
+	}
+	return defined, nil
+}
+
+// logicalType is "" for an annotation that is unknown or on the wrong base
+// type, which the specification says to ignore.
+func logicalType(n *node) string {
+	base, logical := n.get("type").value(), n.get("logicalType").value()
+	switch logical + " " + base {
+	case "decimal bytes", "decimal fixed":
+		if precision := n.get("precision").value(); precision != "" {
+			return "decimal(" + precision + "," + cmp.Or(n.get("scale").value(), "0") + ")"
+		}
+	case "uuid string", "uuid fixed", "date int", "duration fixed":
+		return logical
+	case "time-millis int", "time-micros long",
+		"timestamp-millis long", "timestamp-micros long", "timestamp-nanos long",
+		"local-timestamp-millis long", "local-timestamp-micros long", "local-timestamp-nanos long":
+		return strings.NewReplacer("local-", "local", "-millis", "(ms)", "-micros", "(us)", "-nanos", "(ns)").Replace(logical)
+	}
+	return ""
+}

@@ -1,0 +1,250 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bufbuild/protocompile/parser"
+	"github.com/bufbuild/protocompile/reporter"
+	"google.golang.org/protobuf/types/descriptorpb"
+)
+
+// maxProtoNesting keeps the parser, which recurses, from deep braces.
+const maxProtoNesting = 100
+
+// protoParser binds type names itself: a full compile would fail on an import
+// that only brings options, such as confluent/meta.proto.
+type protoParser struct {
+	types    map[string]*shape
+	messages []protoMessage
+	loaded   map[string]bool
+	// mapEntries are the messages that the parser makes up for map fields.
+	mapEntries map[*shape]bool
+	missing    []string
+}
+
+type protoMessage struct {
+	name       string
+	descriptor *descriptorpb.DescriptorProto
+	file       parser.Result
+}
+
+func parseProtobuf(document Document, subject string, resolve Resolver) (parsed, error) {
+	p := &protoParser{types: map[string]*shape{}, loaded: map[string]bool{}, mapEntries: map[*shape]bool{}}
+	file, err := p.load(document, resolve)
+	if err != nil {
+		return parsed{}, err
+	}
+	var result parsed
+	for _, message := range p.messages {
+		named := subject == message.name || strings.HasSuffix(subject, "-"+message.name)
+		if message.file == file && (named || result.root == nil) {
+			result.root, result.record = p.types[message.name], message.name
+		}
+		p.fill(message)
+	}
+	result.missing = p.missing
+	return result, nil
+}
+
+func (p *protoParser) load(document Document, resolve Resolver) (parser.Result, error) {
+	p.loaded[document.Name] = true
+	file, err := parseProtoFile(document)
+	if err != nil {
+		return nil, err
+	}
+	descriptor := file.FileDescriptorProto()
+	p.declare(file, descriptor.GetPackage(), descriptor.GetMessageType(), descriptor.GetEnumType())
+	for _, path := range descriptor.GetDependency() {
+		if other, ok := resolve(document.Name, path); ok && !p.loaded[other.Name] {
+			if _, err := p.load(other, resolve); err != nil {
+				return nil, fmt.Errorf("import %s: %w", path, err)
+			}
+		}
+	}
+	return file, nil
+}
+
+func parseProtoFile(document Document) (file parser.Result, err error) {
+	depth := 0
+	for _, c := range []byte(blankComments(document.Text)) {
+		if c == '}' {
+			depth--
+		} else if c == '{' {
+			if depth++; depth > maxProtoNesting {
+				return nil, fmt.Errorf("braces are nested deeper than the limit of %d", maxProtoNesting)
+			}
+		}
+	}
+	// protocompile's own entry point recovers too: its parser panics on some bad input.
+	defer func() {
+		if cause := recover(); cause != nil {
+			file, err = nil, fmt.Errorf("not valid Protobuf: %v", cause)
+		}
+	}()
+	handler := reporter.NewHandler(nil)
+	tree, err := parser.Parse(document.Name, strings.NewReader(document.Text), handler)
+	if err == nil {
+		file, err = parser.ResultFromAST(tree, true, handler)
+	}
+	if placed, ok := errors.AsType[reporter.ErrorWithPos](err); ok {
+		err = fmt.Errorf("line %d, column %d: %w", placed.GetPosition().Line, placed.GetPosition().Col, placed.Unwrap())
+	}
+	return file, err
+}
+
+func (p *protoParser) declare(file parser.Result, scope string, messages []*descriptorpb.DescriptorProto, enums []*descriptorpb.EnumDescriptorProto) {
+	for _, enum := range enums {
+		declared := leaf("enum")
+		for _, value := range enum.GetValue() {
+			declared.symbols = append(declared.symbols, value.GetName())
+		}
+		p.types[fullName(enum.GetName(), scope)] = declared
+	}
+	for _, message := range messages {
+		name := fullName(message.GetName(), scope)
+		if p.types[name] != nil {
+			continue
+		}
+		p.types[name] = &shape{kind: record}
+		p.mapEntries[p.types[name]] = message.GetOptions().GetMapEntry()
+		p.messages = append(p.messages, protoMessage{name, message, file})
+		p.declare(file, name, message.GetNestedType(), message.GetEnumType())
+	}
+}
+
+func (p *protoParser) fill(message protoMessage) {
+	target := p.types[message.name]
+	syntax := message.file.FileDescriptorProto().GetSyntax()
+	for _, f := range message.descriptor.GetField() {
+		name, encoding := protoScalar(f.GetType())
+		element := leaf(name)
+		if f.GetTypeName() != "" {
+			element, encoding = p.lookup(f.GetTypeName(), message.name), ""
+		}
+		flat := field{
+			name: f.GetName(), doc: protoDoc(message.file, f), shape: element,
+			tag: strconv.Itoa(int(f.GetNumber())) + encoding, hasDefault: true,
+		}
+		switch {
+		case p.mapEntries[element]:
+		case f.GetLabel() == descriptorpb.FieldDescriptorProto_LABEL_REPEATED:
+			flat.shape = collectionOf("array", element)
+		case f.GetLabel() == descriptorpb.FieldDescriptorProto_LABEL_REQUIRED:
+			flat.hasDefault = f.DefaultValue != nil
+		default: // a field can be unset if it tracks presence
+			flat.optional = syntax != "proto3" || f.OneofIndex != nil || (f.GetTypeName() != "" && element.name != "enum")
+		}
+		target.fields = append(target.fields, flat)
+	}
+	if p.mapEntries[target] && len(target.fields) == 2 {
+		*target = *collectionOf("map", target.fields[1].shape)
+	}
+}
+
+// lookup searches from the innermost scope outwards.
+func (p *protoParser) lookup(name, scope string) *shape {
+	if absolute, ok := strings.CutPrefix(name, "."); ok {
+		name, scope = absolute, ""
+	}
+	for {
+		candidate := strings.TrimPrefix(scope+"."+name, ".")
+		if known := wellKnown(candidate); known != nil {
+			return known
+		}
+		if known := p.types[candidate]; known != nil {
+			return known
+		}
+		if scope == "" {
+			p.missing = append(p.missing, name)
+			return &shape{kind: unresolved}
+		}
+		scope = scope[:max(0, strings.LastIndexByte(scope, '.'))]
+	}
+}
+
+// protoScalar also tells the encodings of integers apart, since a reader of
+// int32 gets wrong numbers from sint32 under the same field number.
+func protoScalar(kind descriptorpb.FieldDescriptorProto_Type) (name, encoding string) {
+	switch name = strings.ToLower(strings.TrimPrefix(kind.String(), "TYPE_")); name {
+	case "int32":
+		return "int", ""
+	case "int64", "uint32", "uint64":
+		return "long", ""
+	case "sint32":
+		return "int", "z"
+	case "sint64":
+		return "long", "z"
+	case "sfixed32":
+		return "int", "f32"
+	case "fixed32":
+		return "long", "f32"
+	case "fixed64", "sfixed64":
+		return "long", "f64"
+	case "float":
+		return name, "f32"
+	case "double":
+		return name, "f64"
+	case "bool":
+		return "boolean", ""
+	}
+	return name, ""
+}
+
+// wellKnown are the messages that converters and SQL engines read as one value.
+func wellKnown(name string) *shape {
+	switch name {
+	case "google.protobuf.Timestamp":
+		return leaf("timestamp(ns)")
+	case "google.protobuf.Duration":
+		return leaf("duration")
+	case "google.protobuf.DoubleValue":
+		return leaf("double")
+	case "google.protobuf.FloatValue":
+		return leaf("float")
+	case "google.protobuf.Int32Value":
+		return leaf("int")
+	case "google.protobuf.Int64Value", "google.protobuf.UInt64Value", "google.protobuf.UInt32Value":
+		return leaf("long")
+	case "google.protobuf.BoolValue":
+		return leaf("boolean")
+	case "google.protobuf.StringValue", "google.protobuf.FieldMask":
+		return leaf("string")
+	case "google.protobuf.BytesValue":
+		return leaf("bytes")
+	case "google.protobuf.Any", "google.protobuf.Value":
+		return leaf("any")
+	case "google.protobuf.Struct":
+		return collectionOf("map", leaf("any"))
+	case "google.protobuf.ListValue":
+		return collectionOf("array", leaf("any"))
+	case "google.protobuf.Empty":
+		return leaf("record")
+	case "google.protobuf.NullValue":
+		return leaf("null")
+	case "google.type.Date":
+		return leaf("date")
+	case "google.type.TimeOfDay":
+		return leaf("time(ns)")
+	case "google.type.Decimal", "confluent.type.Decimal":
+		return leaf("number")
+	}
+	return nil
+}
+
+func protoDoc(file parser.Result, f *descriptorpb.FieldDescriptorProto) string {
+	info := file.AST().NodeInfo(file.FieldNode(f))
+	comments := info.LeadingComments()
+	if comments.Len() == 0 {
+		comments = info.TrailingComments()
+	}
+	var words []string
+	for i := range comments.Len() {
+		for line := range strings.Lines(comments.Index(i).RawText()) {
+			words = append(words, strings.Fields(strings.Trim(line, "/* \t\n"))...)
+		}
+	}
+	return strings.Join(words, " ")
+}

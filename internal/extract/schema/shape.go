@@ -1,0 +1,247 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+// The limits of one schema's expansion.
+const (
+	MaxColumns = 10_000
+	MaxDepth   = 32
+	// maxWork bounds the bytes built and the shapes visited, since long names
+	// and nested unions explode without adding columns.
+	maxWork     = 16 << 20
+	visitWork   = 64
+	maxDocBytes = 1000
+	maxFormerly = 8
+)
+
+type shapeKind int
+
+const (
+	scalar shapeKind = iota
+	record
+	collection // an array or a map of parts[0]
+	oneOf      // a value has the shape of one of the parts
+	allOf      // a value has the shape of all of the parts
+	unresolved // a reference that was not found
+)
+
+// shape is a type in any format. Named types are shared, so shapes have cycles.
+type shape struct {
+	kind shapeKind
+	// name is a scalar's type, or "array" or "map".
+	name    string
+	doc     string
+	symbols []string
+	fields  []field
+	parts   []*shape
+}
+
+type field struct {
+	name, doc, tag       string
+	aliases              []string
+	optional, hasDefault bool
+	shape                *shape
+}
+
+func leaf(name string) *shape { return &shape{name: name} }
+
+func collectionOf(name string, element *shape) *shape {
+	return &shape{kind: collection, name: name, parts: []*shape{element}}
+}
+
+// expand cuts a schema that is too large at the deepest level that fits, so
+// that no top-level field is lost to an earlier one's explosion.
+func expand(root *shape) (columns []fact.Column, cut string) {
+	attempt := func(depth int) ([]fact.Column, *walk) {
+		w := &walk{open: map[*shape]bool{}, maxDepth: depth}
+		return w.columns(root, 0), w
+	}
+	columns, w := attempt(MaxDepth)
+	if !w.overflow {
+		if w.tooDeep {
+			cut = fmt.Sprintf("fields nested deeper than the limit of %d levels are left out", MaxDepth)
+		}
+		return columns, cut
+	}
+	columns, depth := []fact.Column{cutLeaf("any")}, 0
+	for ; depth < MaxDepth; depth++ {
+		deeper, w := attempt(depth + 1)
+		if w.overflow {
+			break
+		}
+		columns = deeper
+	}
+	return columns, fmt.Sprintf("the schema expands past the limit of %d fields or %d MB; fields below level %d are left out",
+		MaxColumns, maxWork>>20, depth)
+}
+
+type walk struct {
+	open              map[*shape]bool
+	maxDepth, work    int
+	overflow, tooDeep bool
+}
+
+func cutLeaf(name string) fact.Column { return fact.Column{Type: name, Recursive: true} }
+
+// columns lists the leaves of s, with paths relative to it.
+func (w *walk) columns(s *shape, depth int) []fact.Column {
+	w.work += visitWork
+	if w.overflow = w.overflow || w.work > maxWork; w.overflow {
+		return nil
+	}
+	switch {
+	case s.kind == scalar:
+		for _, symbol := range s.symbols {
+			w.work += len(symbol)
+		}
+		return []fact.Column{{Type: s.name, Symbols: s.symbols, Nullable: s.name == "null", Doc: shorten(s.doc)}}
+	case s.kind == unresolved:
+		return []fact.Column{cutLeaf("any")}
+	case w.open[s]:
+		return []fact.Column{cutLeaf("record")}
+	case depth == w.maxDepth && (s.kind == record || s.kind == collection):
+		w.tooDeep = true
+		if s.kind == collection {
+			return []fact.Column{cutLeaf(s.name)}
+		}
+		return []fact.Column{cutLeaf("record")}
+	}
+	w.open[s] = true
+	defer delete(w.open, s)
+	var columns []fact.Column
+	switch s.kind {
+	case record:
+		for _, f := range s.fields {
+			columns = append(columns, w.field(f, depth)...)
+			w.overflow = w.overflow || len(columns) > MaxColumns
+		}
+		if len(s.fields) == 0 {
+			columns = []fact.Column{{Type: "record"}}
+		}
+	case collection:
+		columns = w.field(field{name: "*", shape: s.parts[0]}, depth)
+	default:
+		columns = w.combine(s, depth)
+	}
+	return columns
+}
+
+func (w *walk) field(f field, depth int) []fact.Column {
+	columns := w.columns(f.shape, depth+1)
+	prefix := uid.Child("", f.name)
+	for i := range columns {
+		column := &columns[i]
+		// A field's doc describes its leaf, or its elements, but not its members.
+		if f.doc != "" && strings.Trim(column.Path, "/*") == "" {
+			column.Doc = shorten(f.doc)
+			w.work += len(column.Doc)
+		}
+		var formerly []string
+		for _, alias := range f.aliases[:min(len(f.aliases), maxFormerly)] {
+			formerly = append(formerly, uid.Child("", alias)+column.Path)
+		}
+		for _, former := range column.Formerly[:min(len(column.Formerly), maxFormerly)] {
+			formerly = append(formerly, prefix+former)
+		}
+		column.Path, column.Formerly = prefix+column.Path, formerly
+		column.Nullable = column.Nullable || f.optional
+		column.Default = column.Default || f.hasDefault
+		if f.tag != "" {
+			column.Tag = strings.TrimSuffix(f.tag+"."+column.Tag, ".")
+		}
+		w.work += len(column.Path) + len(strings.Join(formerly, ""))
+		if w.work > maxWork {
+			w.overflow = true
+			return nil
+		}
+	}
+	return columns
+}
+
+// combine merges the leaves of a union's or an intersection's parts by path.
+func (w *walk) combine(s *shape, depth int) []fact.Column {
+	var merged []fact.Column
+	index, seenIn := map[string]int{}, map[string]int{}
+	branches, hasNull := 0, false
+	for _, part := range s.parts {
+		columns := w.columns(part, depth)
+		if s.kind == oneOf && len(columns) == 1 && columns[0].Path == "" && columns[0].Type == "null" {
+			hasNull = true
+			continue
+		}
+		branches++
+		for _, column := range columns {
+			w.work += visitWork
+			seenIn[column.Path]++
+			if at, ok := index[column.Path]; ok {
+				merged[at] = mergeColumn(merged[at], column, s.kind)
+				w.work += visitWork * len(merged[at].Symbols)
+				continue
+			}
+			index[column.Path] = len(merged)
+			merged = append(merged, column)
+		}
+		w.overflow = w.overflow || len(merged) > MaxColumns
+	}
+	if len(merged) == 0 {
+		return []fact.Column{{Type: "null", Nullable: true}}
+	}
+	if at, ok := index[""]; ok && s.kind == allOf && len(merged) > 1 && saysNothing(merged[at]) {
+		merged = slices.Delete(merged, at, at+1)
+	}
+	for i := range merged {
+		column := &merged[i]
+		if s.kind == oneOf && (hasNull || seenIn[column.Path] < branches) {
+			column.Nullable = true
+		}
+		if column.Path == "" && s.doc != "" {
+			column.Doc = shorten(s.doc)
+		}
+	}
+	return merged
+}
+
+// saysNothing is true of a part such as {"type": "object"}, beside one with
+// fields. A part that is cut stays, as a sign that there may be more.
+func saysNothing(column fact.Column) bool {
+	return !column.Recursive && (column.Type == "any" || column.Type == "record")
+}
+
+func mergeColumn(a, b fact.Column, kind shapeKind) fact.Column {
+	if kind == allOf {
+		if saysNothing(a) || (b.Type == "enum" && a.Type != "enum") {
+			a, b = b, a
+		}
+		a.Nullable = a.Nullable && (b.Nullable || b.Type == "any")
+	} else {
+		a.Type = strings.Join(union(strings.Split(a.Type, "|"), strings.Split(b.Type, "|")), "|")
+		a.Symbols = union(a.Symbols, b.Symbols)
+		a.Nullable = a.Nullable || b.Nullable
+	}
+	a.Default, a.Recursive = a.Default || b.Default, a.Recursive || b.Recursive
+	if a.Doc == "" {
+		a.Doc = b.Doc
+	}
+	return a
+}
+
+// union is sorted, so that the order of branches is not taken for a change.
+func union(a, b []string) []string {
+	both := slices.Concat(a, b)
+	slices.Sort(both)
+	return slices.Compact(both)
+}
+
+func shorten(doc string) string {
+	if len(doc) <= maxDocBytes {
+		return doc
+	}
+	return strings.ToValidUTF8(doc[:maxDocBytes], "") + "…"
+}
