@@ -203,3 +203,12 @@ func logicalType(n *node) string {
 	}
 	return ""
 }
+
+// Defines reports whether an Avro schema defines the type of that full name.
+func Defines(document Document, name string) bool {
+	if !strings.Contains(document.Text, name[strings.LastIndexByte(name, '.')+1:]) {
+		return false
+	}
+	result, _ := parse(Avro, document, "", nil)
+	return slices.Contains(result.defines, name)
+}

@@ -1,0 +1,42 @@
+package classify
+
+import (
+	"cmp"
+
+	"github.com/watershed/watershed/codecs"
+)
+
+// Describe puts a change into a line for people.
+func Describe(change codecs.FieldChange) string {
+	text := cmp.Or(change.Field, "the value") + " "
+	switch change.Kind {
+	case codecs.FieldRenamed:
+		if change.Likely {
+			text += "likely "
+		}
+		text += "renamed"
+	case codecs.Nullability:
+		text += "changed"
+	case codecs.EnumSymbols:
+		text += "has other symbols"
+	case codecs.KeyRetyped:
+		text += "changed in the key"
+	case codecs.MeaningChanged:
+		text += "changed its meaning"
+	default:
+		text += string(change.Kind)
+	}
+	switch {
+	case change.To == "":
+	case change.Kind == codecs.FieldAdded:
+		text += " as " + change.To
+	case change.From == "" || change.Kind == codecs.FieldRenamed:
+		text += " to " + change.To
+	default:
+		text += " from " + change.From + " to " + change.To
+	}
+	if change.Detail != "" {
+		text += ": " + change.Detail
+	}
+	return text
+}

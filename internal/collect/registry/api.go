@@ -1,0 +1,106 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/watershed/watershed/internal/extract/schema"
+	"github.com/watershed/watershed/internal/restclient"
+)
+
+const (
+	pageSize = 1000
+	maxPages = 10_000
+)
+
+// version is decoded leniently, so that one subject of an unknown schema type
+// does not spoil the page that it is on.
+type version struct {
+	Subject    string        `json:"subject"`
+	Version    int           `json:"version"`
+	ID         int64         `json:"id"`
+	GUID       string        `json:"guid"`
+	Format     schema.Format `json:"schemaType"`
+	Text       string        `json:"schema"`
+	References []reference   `json:"references"`
+}
+
+type reference struct {
+	Name    string `json:"name"`
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+}
+
+type versionKey struct {
+	subject string
+	version int
+}
+
+// pages reads until a page brings nothing new. Servers cap the page size
+// without saying so, and some ignore the offset.
+func pages[Item any, Key comparable](ctx context.Context, client *restclient.Client, path string, query url.Values, key func(Item) Key) ([]Item, error) {
+	var items []Item
+	seen := map[Key]bool{}
+	query.Set("limit", strconv.Itoa(pageSize))
+	for offset, n := 0, 0; n < maxPages; n++ {
+		query.Set("offset", strconv.Itoa(offset))
+		page, err := restclient.Get[[]Item](ctx, client, path+"?"+query.Encode())
+		if err != nil {
+			return nil, err
+		}
+		known := len(items)
+		for _, item := range page {
+			if !seen[key(item)] {
+				seen[key(item)], items = true, append(items, item)
+			}
+		}
+		if len(items) == known {
+			return items, nil
+		}
+		offset += len(page)
+	}
+	return nil, fmt.Errorf("GET %s: more than %d pages", path, maxPages)
+}
+
+func (c *collector) query() url.Values {
+	if c.prefix == "" {
+		return url.Values{}
+	}
+	return url.Values{"subjectPrefix": {c.prefix}}
+}
+
+// listVersions reports false for a registry whose /schemas is absent, as
+// Redpanda's is, or names no subjects, as Apicurio 3's does.
+func (c *collector) listVersions(ctx context.Context, latestOnly bool) ([]version, bool, error) {
+	query := c.query()
+	query.Set("latestOnly", strconv.FormatBool(latestOnly))
+	versions, err := pages(ctx, c.client, "/schemas", query, func(v version) versionKey { return versionKey{v.Subject, v.Version} })
+	switch restclient.Status(err) {
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return nil, false, nil
+	}
+	for _, v := range versions {
+		if v.Subject == "" || v.Version == 0 {
+			return nil, false, nil
+		}
+	}
+	return versions, true, err
+}
+
+func (c *collector) listSubjects(ctx context.Context) ([]string, error) {
+	return pages(ctx, c.client, "/subjects", c.query(), func(subject string) string { return subject })
+}
+
+func versionsPath(subject string) string { return "/subjects/" + url.PathEscape(subject) + "/versions" }
+
+func (c *collector) getLatest(ctx context.Context, subject string) (version, error) {
+	return restclient.Get[version](ctx, c.client, versionsPath(subject)+"/latest")
+}
+
+// getVersion also finds a soft-deleted version, which references may still pin.
+func (c *collector) getVersion(ctx context.Context, key versionKey) (version, error) {
+	return restclient.Get[version](ctx, c.client, fmt.Sprintf("%s/%d?deleted=true", versionsPath(key.subject), key.version))
+}

@@ -1,0 +1,159 @@
+package sample
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"unique"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/watershed/watershed/internal/extract/schema"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+const (
+	maxRecordBytes = 1 << 20
+	maxNameBytes   = 100
+	// An object with more members is taken for a map.
+	maxMembers = 500
+	// maxFeatures bounds the fields of a record, and of a topic.
+	maxFeatures = 2000
+)
+
+// dataName matches member names that are values, such as ids and addresses.
+var dataName = regexp.MustCompile(`^[-+\d.:T Z/]*\d[-+\d.:T Z/]*$|\d{5}|.@.+\.|[[:xdigit:]]{8}-[[:xdigit:]]{4}-|^[[:xdigit:]]{16,}$`)
+
+// feature is a leaf of one type. A field that changes its type is one feature
+// going and another coming, just as one that changes its name.
+type feature struct{ path, dataType string }
+
+type content int
+
+const (
+	isJSON content = iota
+	hasSchemaID
+	notJSON
+	tooLarge
+)
+
+// outline is all that is kept of a record: never a value.
+type outline struct {
+	partition int32
+	content   content
+	features  []unique.Handle[feature]
+	// afterSkip marks the first record read after some that were not.
+	afterSkip bool
+}
+
+func outlineOf(record *kgo.Record) outline {
+	o := outline{partition: record.Partition}
+	found := map[feature]bool{}
+	switch {
+	case schemaID(record, false) != "":
+		o.content = hasSchemaID
+	case len(record.Value) > maxRecordBytes:
+		o.content = tooLarge
+	case !addJSON(found, "", record.Value):
+		o.content = notJSON
+	case len(record.Key) <= maxRecordBytes:
+		addJSON(found, "key", record.Key)
+	}
+	if len(found) > maxFeatures {
+		return outline{partition: record.Partition, content: tooLarge}
+	}
+	for f := range found {
+		o.features = append(o.features, unique.Make(f))
+	}
+	return o
+}
+
+// addJSON reports whether data is an object or an array.
+func addJSON(found map[feature]bool, root string, data []byte) bool {
+	data = bytes.TrimLeft(data, "\ufeff \t\r\n")
+	if !bytes.HasPrefix(data, []byte("{")) && !bytes.HasPrefix(data, []byte("[")) || !json.Valid(data) {
+		return false
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return false
+	}
+	// Connect's JSON converter wraps the value, and its readers unwrap it.
+	if envelope, _ := value.(map[string]any); len(envelope) == 2 {
+		inline, _ := envelope["schema"].(map[string]any)
+		if payload, ok := envelope["payload"]; ok && inline["type"] != nil {
+			value = payload
+		}
+	}
+	addValue(found, root, value, 0)
+	return true
+}
+
+func addValue(found map[feature]bool, path string, value any, depth int) {
+	if len(found) > maxFeatures {
+		return
+	}
+	dataType := "null"
+	switch value := value.(type) {
+	case map[string]any:
+		if dataType = "record"; len(value) == 0 || depth == schema.MaxDepth {
+			break
+		}
+		for name, member := range value {
+			if len(value) > maxMembers || len(name) > maxNameBytes || dataName.MatchString(name) {
+				name = "*"
+			}
+			addValue(found, uid.Child(path, name), member, depth+1)
+		}
+		return
+	case []any:
+		if dataType = "array"; len(value) == 0 || depth == schema.MaxDepth {
+			break
+		}
+		for _, element := range value {
+			addValue(found, path+"/*", element, depth+1)
+		}
+		return
+	case string:
+		dataType = "string"
+	case json.Number:
+		dataType = "number" // 21 and 21.5 are one type in JSON
+	case bool:
+		dataType = "boolean"
+	}
+	found[feature{path, dataType}] = true
+}
+
+// schemaID is the id or GUID that a registry's serializer put on the key or
+// the value, or "".
+func schemaID(record *kgo.Record, key bool) string {
+	header, data := "__value_schema_id", record.Value
+	if key {
+		header, data = "__key_schema_id", record.Key
+	}
+	if at := slices.IndexFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == header }); at >= 0 {
+		if guid := record.Headers[at].Value; len(guid) >= 17 && guid[0] == 1 {
+			return fmt.Sprintf("%x-%x-%x-%x-%x", guid[1:5], guid[5:7], guid[7:9], guid[9:11], guid[11:17])
+		}
+	}
+	// A plain long, the usual key, also starts with a zero, and would give its
+	// value away as an id. A framed key of eight bytes is lost with it.
+	if len(data) < 5 || data[0] != 0 || key && len(data) == 8 {
+		return ""
+	}
+	if id := binary.BigEndian.Uint32(data[1:]); id > 0 {
+		return strconv.FormatUint(uint64(id), 10)
+	}
+	return ""
+}
+
+func compareFeatures(a, b feature) int {
+	return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.dataType, b.dataType))
+}

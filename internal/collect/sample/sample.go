@@ -1,0 +1,125 @@
+// Package sample infers the columns of schemaless JSON topics from their latest
+// records, and notes the schema ids in the others. It joins no consumer group,
+// and keeps the names and types of fields, never their values.
+package sample
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/watershed/watershed/internal/collect"
+	"github.com/watershed/watershed/internal/fact"
+)
+
+const (
+	lookBack       = 7 * 24 * time.Hour
+	parallelTopics = 4
+	topicTimeout   = 20 * time.Second
+	maxWarnings    = 50
+)
+
+// NewSource returns the source "samples/<cluster>". The options connect to the
+// cluster of the scope.
+func NewSource(config Config, scope fact.Scope, options []kgo.Opt) (collect.Source, error) {
+	if err := config.Validate(); err != nil {
+		return collect.Source{}, err
+	}
+	client, err := kgo.NewClient(options...)
+	if err != nil {
+		return collect.Source{}, fmt.Errorf("create the sampling client: %w", err)
+	}
+	config.Records = cmp.Or(config.Records, defaultRecords)
+	s := &sampler{config: config, scope: scope, client: client}
+	return collect.Source{
+		Name: "samples/" + scope.Cluster, Interval: cmp.Or(config.Interval, DefaultInterval),
+		Poll: s.poll, Schemas: true, Close: client.Close,
+	}, nil
+}
+
+type sampler struct {
+	config Config
+	scope  fact.Scope
+	client *kgo.Client
+	topics map[string]*topic
+}
+
+// bounds are the offsets between which records are recent and committed.
+type bounds struct{ starts, ends kadm.ListedOffsets }
+
+func (s *sampler) poll(ctx context.Context) (collect.Listing, error) {
+	admin, now := kadm.NewClient(s.client), time.Now()
+	details, err := admin.ListTopics(ctx)
+	if err != nil {
+		return collect.Listing{}, fmt.Errorf("list topics: %w", err)
+	}
+	var names []string
+	topics := map[string]*topic{}
+	for _, detail := range details.Sorted() {
+		if !s.config.wants(detail.Topic) {
+			continue
+		}
+		t := s.topics[detail.Topic]
+		if t == nil || detail.Err == nil && t.id != detail.ID {
+			t = newTopic(detail)
+		}
+		names, topics[detail.Topic] = append(names, detail.Topic), t
+	}
+	s.topics = topics
+	listing := collect.Listing{Gone: func(thing string) bool {
+		name, _, _ := strings.Cut(thing, "/")
+		return topics[name] == nil
+	}}
+	if len(names) == 0 {
+		listing.Warnings = []string{"no topic fits " + strings.Join(s.config.Topics, ", ")}
+		return listing, nil
+	}
+	offsets, err := listBounds(ctx, admin, names, now)
+	if err != nil {
+		return collect.Listing{}, err
+	}
+	failures := make([]error, len(names))
+	var group errgroup.Group
+	group.SetLimit(parallelTopics)
+	for i, name := range names {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, topicTimeout)
+			defer cancel()
+			failures[i] = topics[name].read(ctx, s.client, details[name], offsets, s.config.Records, now)
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are kept by topic
+	for i, name := range names {
+		listing.Snapshots = append(listing.Snapshots, topics[name].snapshots(name, s.scope)...)
+		warnings := topics[name].warnings
+		if failures[i] != nil {
+			warnings = []string{failures[i].Error()}
+		}
+		for _, warning := range warnings {
+			listing.Warnings = append(listing.Warnings, fmt.Sprintf("topic %q: %s", name, warning))
+		}
+	}
+	if more := len(listing.Warnings) - maxWarnings; more > 0 {
+		listing.Warnings = append(listing.Warnings[:maxWarnings], fmt.Sprintf("and %d more", more))
+	}
+	return listing, ctx.Err()
+}
+
+// listBounds fails only if no broker answers. The partitions of one that does
+// not are left out, and each topic says so.
+func listBounds(ctx context.Context, admin *kadm.Client, topics []string, now time.Time) (bounds, error) {
+	starts, startErr := admin.ListOffsetsAfterMilli(ctx, now.Add(-lookBack).UnixMilli(), topics...)
+	ends, endErr := admin.ListCommittedOffsets(ctx, topics...)
+	if err := errors.Join(startErr, endErr); err != nil && (len(starts) == 0 || len(ends) == 0) {
+		return bounds{}, fmt.Errorf("list offsets: %w", err)
+	}
+	return bounds{starts, ends}, nil
+}

@@ -1,0 +1,153 @@
+package sample
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/watershed/watershed/internal/extract/schema"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+const (
+	// bytesPerPoll bounds what is fetched from one topic, but for a single
+	// batch that is larger, which a broker always sends whole.
+	bytesPerPoll = 8 << 20
+	// maxSightings bounds a topic's ids, as binary data can look like one.
+	maxSightings = 200
+)
+
+// topic is a window on the latest records of one topic.
+type topic struct {
+	id   kadm.TopicID
+	next map[int32]int64
+	// recordBytes is the mean size at the last read.
+	recordBytes int
+	window      []outline
+	sightings   map[sighting]bool
+	shadow      shadow
+	columns     []fact.Column
+	warnings    []string
+}
+
+type sighting struct {
+	id  string
+	key bool
+}
+
+func newTopic(detail kadm.TopicDetail) *topic {
+	return &topic{id: detail.ID, next: map[int32]int64{}, sightings: map[sighting]bool{}}
+}
+
+// read adds the records that are new since the last poll, and infers anew.
+func (t *topic) read(ctx context.Context, client *kgo.Client, detail kadm.TopicDetail, offsets bounds, size int, now time.Time) error {
+	spans, err := t.spans(detail, offsets)
+	if err != nil {
+		return err
+	}
+	share(spans, max(removalGap, min(size, bytesPerPoll/max(1, t.recordBytes))))
+	var arrivals []arrival
+	bytes := 0
+	err = fetch(ctx, client, detail, spans, bytesPerPoll, func(s *span, record *kgo.Record) {
+		for _, key := range []bool{false, true} {
+			if id := schemaID(record, key); id != "" && len(t.sightings) < maxSightings {
+				t.sightings[sighting{id, key}] = true
+			}
+		}
+		if len(record.Value) == 0 {
+			return // a tombstone says nothing of the fields
+		}
+		a := arrival{outlineOf(record), min(record.Timestamp.UnixMilli(), now.UnixMilli()), s.end - record.Offset}
+		a.afterSkip, s.skipped = s.skipped, false
+		arrivals, bytes = append(arrivals, a), bytes+len(record.Value)
+	})
+	// A part of the partitions would make the fields of the others seem gone.
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return fmt.Errorf("%w; sampling needs the Read right on the topic", err)
+	} else if err != nil {
+		return err
+	}
+	for _, s := range spans {
+		t.next[s.partition] = s.next
+	}
+	if len(arrivals) > 0 {
+		t.recordBytes = bytes / len(arrivals)
+		t.window = slices.Concat(t.window, inOrder(arrivals))
+		t.window = t.window[max(0, len(t.window)-size):]
+		t.infer(now)
+	}
+	return nil
+}
+
+func (t *topic) spans(detail kadm.TopicDetail, offsets bounds) ([]*span, error) {
+	if detail.Err != nil {
+		return nil, detail.Err
+	}
+	var spans []*span
+	for _, partition := range detail.Partitions.Sorted() {
+		start, hasStart := offsets.starts.Lookup(detail.Topic, partition.Partition)
+		end, hasEnd := offsets.ends.Lookup(detail.Topic, partition.Partition)
+		if err := cmp.Or(start.Err, end.Err); err != nil || !hasStart || !hasEnd {
+			return nil, fmt.Errorf("list offsets of partition %d: %w", partition.Partition, cmp.Or(err, errors.New("its leader did not answer")))
+		}
+		next := t.next[partition.Partition]
+		if next > end.Offset {
+			next = 0 // the log was truncated
+		}
+		if next = max(next, start.Offset); start.Offset >= 0 && next < end.Offset {
+			spans = append(spans, &span{partition: partition.Partition, leader: partition.Leader, next: next, end: end.Offset})
+		}
+	}
+	return spans, nil
+}
+
+func (t *topic) infer(now time.Time) {
+	var counts [tooLarge + 1]int
+	for _, record := range t.window {
+		counts[record.content]++
+	}
+	t.warnings = nil
+	if counts[notJSON] > 0 {
+		t.warnings = append(t.warnings, "records that are not JSON objects were passed over")
+	}
+	if counts[tooLarge] > 0 {
+		t.warnings = append(t.warnings, fmt.Sprintf("records over %d MB or %d fields were passed over", maxRecordBytes>>20, maxFeatures))
+	}
+	if counts[isJSON] == 0 || counts[isJSON] < counts[hasSchemaID] {
+		return // the last columns stay
+	}
+	var cut bool
+	t.columns, cut = t.shadow.infer(slices.DeleteFunc(slices.Clone(t.window), func(o outline) bool { return o.content != isJSON }), now)
+	if cut {
+		t.warnings = append(t.warnings, fmt.Sprintf("only the %d most frequent fields are kept", maxFeatures))
+	}
+}
+
+// snapshots are the topic's columns under its name, and each schema id under
+// "<name>/<side>/<id>". An id outlasts the window, as its type may be rare.
+func (t *topic) snapshots(name string, scope fact.Scope) []fact.Snapshot {
+	var snapshots []fact.Snapshot
+	if len(t.columns) > 0 {
+		inferred := fact.Schema{Dataset: uid.Topic(scope.Cluster, name), Origin: fact.FromSamples, Columns: t.columns}
+		snapshots = append(snapshots, fact.NewSnapshot(fact.Plain, name, scope, fact.Facts{Schemas: []fact.Schema{inferred}}))
+	}
+	for seen := range t.sightings {
+		side := "/value/"
+		if seen.key {
+			side = "/key/"
+		}
+		snapshot := fact.NewSnapshot(fact.Plain, name+side+seen.id, scope, schema.Sighting{Topic: name, Key: seen.key}.Facts(scope.Cluster, seen.id))
+		snapshot.Passing = true
+		snapshots = append(snapshots, snapshot)
+	}
+	slices.SortFunc(snapshots, func(a, b fact.Snapshot) int { return cmp.Compare(a.Thing, b.Thing) })
+	return snapshots
+}
