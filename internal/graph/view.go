@@ -27,7 +27,7 @@ func (v *View) Graph() *Graph { return v.current.Load() }
 // Load implements stream.Projection.
 func (v *View) Load(_ int32, table stream.Reader) error {
 	g, err := v.store.Load(table)
-	if err == nil {
+	if err == nil && stream.Trusted(table) {
 		v.current.Store(g)
 	}
 	return err
@@ -47,7 +47,7 @@ func (v *View) Apply(_ int32, updates []stream.Update, table stream.Reader) erro
 			return err
 		}
 	}
-	if g != nil {
+	if g != nil && stream.Trusted(table) {
 		v.current.Store(g)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -33,7 +34,7 @@ func (m Memory) Fold(fold Fold, records ...Record) (Batch, error) {
 			batch.Rejected = append(batch.Rejected, err)
 		}
 	}
-	if err := tx.flush(fold); err != nil {
+	if err := errors.Join(tx.flush(fold), tx.oversized); err != nil {
 		return batch, err
 	}
 	batch.Updates, batch.Outputs = tx.updates(), tx.outputs

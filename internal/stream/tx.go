@@ -57,6 +57,8 @@ type Tx struct {
 	undo    []undoStep
 	now     time.Time
 	size    int
+	// oversized is set by a write that no broker would take.
+	oversized error
 }
 
 type undoStep struct {
@@ -96,7 +98,7 @@ func (tx *Tx) Put(key string, value []byte) {
 	previous, written := tx.writes[key]
 	tx.undo = append(tx.undo, undoStep{key, previous, written})
 	tx.writes[key] = value
-	tx.size += len(key) + len(value)
+	tx.count(key, value)
 }
 
 // Delete removes a key.
@@ -106,7 +108,14 @@ func (tx *Tx) Delete(key string) { tx.Put(key, nil) }
 func (tx *Tx) Emit(record Record) {
 	record.Time = tx.now
 	tx.outputs = append(tx.outputs, record)
-	tx.size += len(record.Key) + len(record.Value)
+	tx.count(record.Key, record.Value)
+}
+
+func (tx *Tx) count(key string, value []byte) {
+	size := len(key) + len(value)
+	if tx.size += size; size > MaxValueBytes {
+		tx.oversized = fmt.Errorf("the record for %.100q would have %d bytes, over the limit of %d", key, size, MaxValueBytes)
+	}
 }
 
 // MaxValueBytes keeps a record under the broker's default limit of 1 MB.
@@ -127,7 +136,7 @@ func (tx *Tx) apply(fold Fold, record Record) error {
 			delete(tx.writes, step.key)
 		}
 	}
-	tx.outputs = tx.outputs[:emitted]
+	tx.outputs, tx.oversized = tx.outputs[:emitted], nil
 	return err
 }
 

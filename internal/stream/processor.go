@@ -1,0 +1,267 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// A batch ends at the first of these, so that its transaction stays short.
+const (
+	batchBytes = 8 << 20
+	batchTime  = 500 * time.Millisecond
+	pollStep   = 8 // records; all that is polled must be folded
+
+	longestTransaction = 10 * time.Minute
+)
+
+// Processor folds its inputs into the table Group+"-table", exactly once. The
+// inputs and the table have the same number of partitions.
+type Processor struct {
+	Group  string
+	Inputs []string
+	New    NewFold
+}
+
+// Table is the name of the changelog topic.
+func (p Processor) Table() string { return p.Group + "-table" }
+
+// owner runs a processor on the partitions that Kafka gives this instance.
+type owner struct {
+	Processor
+	rt *Runtime
+	// poisoned are the records that broke the fold's memory, with the cause.
+	poisoned map[origin]error
+	timeout  time.Duration
+
+	// mutex is held for a whole batch, and for a whole restore.
+	mutex    sync.Mutex
+	tasks    map[int32]*task
+	inputIDs map[string]string
+}
+
+type origin struct {
+	topic     string
+	partition int32
+	offset    int64
+}
+
+// Process runs a processor until ctx ends.
+func (rt *Runtime) Process(ctx context.Context, processor Processor) error {
+	o := &owner{Processor: processor, rt: rt, poisoned: map[origin]error{}, timeout: transactionTimeout}
+	rt.Metrics.deadLetters.WithLabelValues(o.Group)
+	return rt.KeepRunning(ctx, o.component(), o.session)
+}
+
+func (o *owner) component() string { return "fold/" + o.Group }
+
+// session lasts until an error leaves the outcome of a transaction unknown.
+func (o *owner) session(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	o.tasks = map[int32]*task{}
+	defer o.forgetLag()
+	fenced := make(chan struct{})
+	session, err := kgo.NewGroupTransactSession(o.rt.options(
+		kgo.ConsumerGroup(o.Group), kgo.ConsumeTopics(o.Inputs...),
+		// Range keeps partition N of all inputs together.
+		kgo.Balancers(kgo.RangeBalancer()),
+		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(HeartbeatInterval), kgo.RebalanceTimeout(2*SessionTimeout),
+		kgo.TransactionalID(o.Group+"-"+o.rt.Instance), kgo.TransactionTimeout(o.timeout), kgo.ProducerLinger(2*time.Millisecond),
+		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, assigned map[string][]int32) { o.keepOnly(assigned) }),
+		// This runs once the former owner's offsets are stable, so it commits no more.
+		kgo.AdjustFetchOffsetsFn(func(assignment context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+			select {
+			case <-fenced:
+			case <-assignment.Done():
+				return nil, assignment.Err()
+			}
+			err := o.takeOver(assignment, offsets)
+			if err != nil && assignment.Err() == nil {
+				fail(err)
+			}
+			return offsets, err
+		}),
+	)...)
+	if err != nil {
+		return err
+	}
+	defer closeSession(session)
+	if err := fence(ctx, session.Client()); err != nil {
+		return fmt.Errorf("take a transactional id: %w", err)
+	}
+	close(fenced)
+	for ctx.Err() == nil {
+		if err := o.batch(ctx, session); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// closeSession leaves the group, but does not wait long for a broker that is gone.
+func closeSession(session *kgo.GroupTransactSession) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	_ = session.Client().LeaveGroupContext(ctx)
+	session.Close()
+}
+
+func (o *owner) forgetLag() {
+	o.rt.Metrics.foldLag.DeletePartialMatch(prometheus.Labels{"fold": o.Group})
+}
+
+func (o *owner) keepOnly(assigned map[string][]int32) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.forgetLag()
+	kept := map[int32]*task{}
+	for _, partitions := range assigned {
+		for _, partition := range partitions {
+			if t := o.tasks[partition]; t != nil {
+				kept[partition] = t
+			}
+		}
+	}
+	o.tasks = kept
+}
+
+// takeOver restores the assigned partitions, and resumes where their tables
+// say. The table, not the group, is trusted, as a group's offsets can expire.
+func (o *owner) takeOver(ctx context.Context, offsets map[string]map[int32]kgo.Offset) error {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	client, err := o.rt.tailClient()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	shelves := map[int32]*shelf{}
+	o.inputIDs = map[string]string{}
+	for topic, partitions := range offsets {
+		input, err := measure(ctx, client, topic)
+		if err != nil {
+			return err
+		}
+		o.inputIDs[topic] = input.id
+		for partition := range partitions {
+			if o.tasks[partition] == nil {
+				s, err := o.rt.Cache.shelf(o.component(), partition)
+				if err != nil {
+					return err
+				}
+				o.tasks[partition] = &task{owner: o, partition: partition, shelf: s}
+			}
+			shelves[partition] = o.tasks[partition].shelf
+		}
+	}
+	table, err := measure(ctx, client, o.Table())
+	if err == nil {
+		_, err = o.rt.restore(ctx, client, o.component(), o.Table(), table, shelves)
+	}
+	for topic, partitions := range offsets {
+		for partition := range partitions {
+			if err == nil {
+				err = o.tasks[partition].prepare()
+				partitions[partition] = kgo.NewOffset().At(o.tasks[partition].resumeAt(topic)).WithEpoch(-1)
+			}
+		}
+	}
+	return err
+}
+
+func (o *owner) batch(ctx context.Context, session *kgo.GroupTransactSession) error {
+	fetches := session.PollRecords(ctx, pollStep)
+	if err := fetches.Err(); err != nil {
+		return fmt.Errorf("read the input: %w", err)
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	active, err := o.fold(ctx, session, fetches)
+	if err != nil && !errors.Is(err, errReplay) {
+		return err
+	}
+	committed, err := o.commit(ctx, session, active, err == nil)
+	if err != nil {
+		return err
+	}
+	for _, t := range active {
+		if err := t.end(committed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// errReplay aborts a batch, whose records then come again.
+var errReplay = errors.New("replay the batch")
+
+func (o *owner) fold(ctx context.Context, session *kgo.GroupTransactSession, fetches kgo.Fetches) (active []*task, err error) {
+	for started, size := time.Now(), 0; !fetches.Empty(); {
+		if err := fetches.Err(); err != nil {
+			return active, fmt.Errorf("read the input: %w", err)
+		}
+		fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
+			t := o.tasks[fetched.Partition]
+			if err != nil || len(fetched.Records) == 0 {
+				return
+			}
+			if t == nil {
+				err = errReplay // polled just before a rebalance took it away
+				return
+			}
+			if t.tx == nil {
+				active, err = append(active, t), t.begin()
+			}
+			if err == nil {
+				size -= t.tx.size
+				err = t.fold(ctx, fetched)
+				size += t.tx.size
+			}
+		})
+		if err != nil || size > batchBytes || time.Since(started) > batchTime {
+			break
+		}
+		fetches = session.PollRecords(nil, pollStep) //nolint:staticcheck // nil takes only what is buffered
+	}
+	for _, t := range active {
+		if err == nil {
+			err = t.finish()
+		}
+	}
+	return active, err
+}
+
+func (o *owner) commit(ctx context.Context, session *kgo.GroupTransactSession, active []*task, wanted bool) (bool, error) {
+	// A shutdown lets the transaction finish; a successor would have to wait for it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), o.timeout)
+	defer cancel()
+	if err := session.Begin(); err != nil {
+		return false, fmt.Errorf("begin a transaction: %w", err)
+	}
+	var records []*kgo.Record
+	size := 0
+	for _, t := range active {
+		if wanted {
+			records, size = append(records, t.records()...), size+t.tx.size
+		}
+	}
+	err := produce(ctx, session.Client(), records)
+	committed := false
+	if err == nil {
+		committed, err = session.End(ctx, kgo.TransactionEndTry(wanted))
+	}
+	if err != nil && size > 2*batchBytes {
+		// One input can cause more output than the usual time allows.
+		o.timeout = min(2*o.timeout, longestTransaction)
+	}
+	if err != nil {
+		return false, fmt.Errorf("commit a transaction: %w", err)
+	}
+	return committed, nil
+}

@@ -1,0 +1,61 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// TombstoneRetention is how long tables must keep their tombstones. A cache
+// that fell behind for half as long may have missed one, and is dropped.
+const TombstoneRetention = 7 * 24 * time.Hour
+
+// restore brings shelves to the end of their changelog, and returns the tail
+// that read it, to go on with.
+func (rt *Runtime) restore(ctx context.Context, client *kgo.Client, component, table string, e extent, shelves map[int32]*shelf) (*tail, error) {
+	from := map[int32]int64{}
+	for partition, s := range shelves {
+		end, ok := e.ends[partition]
+		if !ok {
+			return nil, fmt.Errorf("%s has no partition %d; it needs as many partitions as its input", table, partition)
+		}
+		outdated := s.mark.Next < end && time.Since(s.mark.Written) > TombstoneRetention/2
+		if s.mark.TopicID != e.id || s.mark.Next > end || outdated {
+			if err := s.reset(e.id); err != nil {
+				return nil, err
+			}
+		}
+		from[partition] = max(s.mark.Next, e.starts[partition])
+	}
+	gauge, announced := rt.Metrics.restoreRemaining.WithLabelValues(component), time.Now()
+	progress := func(remaining int64) {
+		gauge.Set(float64(remaining))
+		if remaining > 0 && time.Since(announced) > 2*time.Second {
+			announced = time.Now()
+			rt.Log.Info("restoring", "component", component, "remaining", remaining)
+		}
+	}
+	changelog := newTail(client, table, from)
+	return changelog, changelog.until(ctx, e.ends, progress, func(partition int32, records []*kgo.Record, next int64) error {
+		_, err := shelves[partition].store(records, next)
+		return err
+	})
+}
+
+func (s *shelf) store(records []*kgo.Record, next int64) ([]Update, error) {
+	updates := make([]Update, len(records))
+	for i, record := range records {
+		for _, header := range record.Headers {
+			if header.Key != FormatHeader {
+				continue
+			}
+			if err := CheckFormat(string(header.Value)); err != nil {
+				return nil, fmt.Errorf("%s at offset %d: %w", record.Topic, record.Offset, err)
+			}
+		}
+		updates[i] = Update{string(record.Key), record.Value}
+	}
+	return updates, s.write(updates, next)
+}

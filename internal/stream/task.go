@@ -1,0 +1,207 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// runtimeRows starts the keys of a table that are not the fold's.
+const runtimeRows = "_"
+
+// ReplayHeader marks a record that a Replayer gets together with its history.
+const ReplayHeader = "watershed-replay"
+
+// Replayer is a Fold that can check its table against all of its input.
+type Replayer interface {
+	// Replay is called in place of Apply. History visits the records that the
+	// partition still has before the request.
+	Replay(tx *Tx, request Record, history func(visit func(Record)) error) error
+}
+
+// task is one partition of a processor.
+type task struct {
+	*owner
+	partition int32
+	shelf     *shelf
+	memory    Fold
+	builtOn   int // the shelf's version that memory reflects
+
+	// The batch under way.
+	tx        *Tx
+	next      map[string]int64
+	updates   []Update
+	lastRow   *kgo.Record
+	count     int
+	rejected  []error
+	remaining map[string]int64
+}
+
+// prepare builds the fold, unless the one in memory still fits the table.
+func (t *task) prepare() error {
+	if t.memory != nil && t.builtOn == t.shelf.version {
+		return nil
+	}
+	t.memory = nil
+	memory, err := t.New(t.shelf)
+	if fault := t.shelf.check(); fault != nil {
+		return fault
+	}
+	if err != nil {
+		return fmt.Errorf("load %s: %w", t.Table(), err)
+	}
+	t.memory, t.builtOn = memory, t.shelf.version
+	return nil
+}
+
+func offsetRow(topic string) string { return runtimeRows + "offset/" + topic }
+
+// resumeAt is 0 for an input that was made anew, or lies on another cluster.
+func (t *task) resumeAt(topic string) int64 {
+	id, offset, _ := strings.Cut(string(t.shelf.Get(offsetRow(topic))), " ")
+	next, err := strconv.ParseInt(offset, 10, 64)
+	if err != nil || id != t.inputIDs[topic] {
+		return 0
+	}
+	return next
+}
+
+func (t *task) begin() error {
+	t.tx, t.next, t.remaining, t.count, t.rejected = newTx(t.shelf), map[string]int64{}, map[string]int64{}, 0, nil
+	return t.prepare()
+}
+
+func (t *task) fold(ctx context.Context, fetched kgo.FetchTopicPartition) error {
+	next, ok := t.next[fetched.Topic]
+	if !ok {
+		next = t.resumeAt(fetched.Topic)
+	}
+	for _, in := range fetched.Records {
+		if in.Offset < next {
+			continue
+		}
+		at, record := origin{in.Topic, in.Partition, in.Offset}, fromKafka(in)
+		cause := t.poisoned[at]
+		if cause == nil {
+			var err error
+			if cause, err = t.apply(ctx, at, record); err != nil {
+				return err
+			}
+		}
+		if cause != nil {
+			t.tx.Emit(t.deadLetter(at, record, cause))
+			t.rejected = append(t.rejected, fmt.Errorf("%s at offset %d: %w", in.Topic, in.Offset, cause))
+		}
+		next = in.Offset + 1
+		t.count++
+	}
+	// The last offset may be a marker, which is no work.
+	t.next[fetched.Topic], t.remaining[fetched.Topic] = next, max(0, fetched.LastStableOffset-next-1)
+	return nil
+}
+
+// apply tells a record that the fold rejected from an error of the batch. After
+// a panic or an oversized write the fold's memory is in doubt, so the batch is
+// folded again, without that record.
+func (t *task) apply(ctx context.Context, at origin, record Record) (rejection, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			if err = t.shelf.check(); err == nil {
+				t.rt.Log.Error("fold failed", "fold", t.Group, "cause", cause, "stack", string(debug.Stack()))
+				t.poisoned[at], err = fmt.Errorf("the fold failed: %v", cause), errReplay
+			}
+		}
+	}()
+	if replayer, ok := t.memory.(Replayer); ok && record.Headers[ReplayHeader] != "" {
+		t.tx.now = record.Time
+		err = replayer.Replay(t.tx, record, func(visit func(Record)) error { return t.history(ctx, at, visit) })
+	} else {
+		rejection = t.tx.apply(t.memory, record)
+	}
+	if err == nil && rejection == nil && t.tx.oversized != nil {
+		t.poisoned[at], err = t.tx.oversized, errReplay
+	}
+	return rejection, err
+}
+
+func (t *task) history(ctx context.Context, before origin, visit func(Record)) error {
+	ends := func(extent) map[int32]int64 { return map[int32]int64{before.partition: before.offset} }
+	return t.rt.read(ctx, before.topic, ends, func(record *kgo.Record) error {
+		if record.Partition == before.partition && record.Offset < before.offset {
+			visit(fromKafka(record))
+		}
+		return nil
+	})
+}
+
+func (t *task) deadLetter(at origin, record Record, cause error) Record {
+	const maxField = 16 << 10
+	headers := map[string]string{}
+	room := 2 * maxField
+	for key, value := range record.Headers {
+		if room -= len(key) + len(value); room >= 0 {
+			headers[key] = value
+		}
+	}
+	text := cause.Error()
+	maps.Copy(headers, map[string]string{
+		"watershed-cause": text[:min(len(text), maxField)], "watershed-fold": t.Group, "watershed-topic": at.topic,
+		"watershed-partition": strconv.Itoa(int(at.partition)), "watershed-offset": strconv.FormatInt(at.offset, 10),
+	})
+	key, value := record.Key[:min(len(record.Key), maxField)], record.Value[:min(len(record.Value), MaxValueBytes-maxField)]
+	if len(key) < len(record.Key) || len(value) < len(record.Value) || room < 0 {
+		headers["watershed-truncated"] = "true"
+	}
+	return Record{Topic: t.rt.DeadLetters, Key: key, Value: value, Headers: headers}
+}
+
+// finish closes the batch. Nothing that was read from a failing cache commits.
+func (t *task) finish() error {
+	err := t.tx.flush(t.memory)
+	for topic, next := range t.next {
+		t.tx.Put(offsetRow(topic), fmt.Appendf(nil, "%s %d", t.inputIDs[topic], next))
+	}
+	if fault := t.shelf.check(); fault != nil {
+		return fault
+	}
+	return errors.Join(err, t.tx.oversized)
+}
+
+func (t *task) records() []*kgo.Record {
+	t.updates = t.tx.updates()
+	records := allToKafka(t.tx.outputs)
+	headers := []kgo.RecordHeader{{Key: FormatHeader, Value: []byte(strconv.Itoa(FormatVersion))}}
+	for _, update := range t.updates {
+		t.lastRow = &kgo.Record{Topic: t.Table(), Partition: t.partition, Key: []byte(update.Key), Value: update.Value, Headers: headers}
+		records = append(records, t.lastRow)
+	}
+	return records
+}
+
+// end writes a committed batch to the cache, or forgets an aborted one.
+func (t *task) end(committed bool) error {
+	updates, lastRow := t.updates, t.lastRow
+	t.tx, t.updates, t.lastRow = nil, nil, nil
+	if !committed {
+		t.memory = nil
+		return nil
+	}
+	metrics := t.rt.Metrics
+	metrics.folded.WithLabelValues(t.Group).Add(float64(t.count))
+	metrics.deadLetters.WithLabelValues(t.Group).Add(float64(len(t.rejected)))
+	for topic, remaining := range t.remaining {
+		metrics.foldLag.WithLabelValues(t.Group, topic, strconv.Itoa(int(t.partition))).Set(float64(remaining))
+	}
+	if len(t.rejected) > 0 {
+		t.rt.Log.Warn("sent to "+t.rt.DeadLetters, "records", len(t.rejected), "first", t.rejected[0])
+	}
+	err := t.shelf.write(updates, lastRow.Offset+1)
+	t.builtOn = t.shelf.version
+	return err
+}
