@@ -1,0 +1,229 @@
+package connect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+func (j *job) read(datasets ...string) {
+	for _, dataset := range datasets {
+		if j.reads[dataset] == nil {
+			j.reads[dataset] = &fact.Read{Dataset: dataset, Confidence: sureness(dataset), FieldsKnown: true}
+		}
+	}
+}
+
+func sureness(dataset string) codecs.Confidence {
+	switch {
+	case uid.Scheme(dataset) == externalScheme:
+		return codecs.Opaque
+	case isPattern(dataset):
+		return codecs.Inferred
+	}
+	return codecs.Parsed
+}
+
+// use notes that the connector needs the columns behind the fields.
+func (j *job) use(fields ...field) {
+	j.eachSource(fields, func(read *fact.Read, path string) { read.Fields = append(read.Fields, fact.Use{Path: path}) })
+}
+
+// steer notes that they decide where a record goes.
+func (j *job) steer(fields ...field) {
+	j.eachSource(fields, func(read *fact.Read, path string) { read.Indirect = append(read.Indirect, path) })
+}
+
+func (j *job) eachSource(fields []field, visit func(read *fact.Read, path string)) {
+	for _, f := range fields {
+		for _, ref := range f.from {
+			if read := j.reads[ref.Dataset]; read != nil && (!f.unknown() || f.guessed && f.shape != lost) {
+				visit(read, ref.Path)
+			}
+		}
+	}
+}
+
+// produce writes a source's records to their topics.
+func (j *job) produce(records []record) {
+	taken := map[string]bool{}
+	for _, r := range records {
+		taken[r.topic] = taken[r.topic] || !r.spare
+	}
+	for _, topic := range j.bookkeeping {
+		taken[topic] = true
+	}
+	free := func(topic string) bool { return !taken[topic] && !isPattern(topic) }
+	unexplained := slices.DeleteFunc(slices.Clone(j.definition.ActiveTopics), func(topic string) bool { return !free(topic) })
+
+	for _, r := range records {
+		j.convert(&r)
+		if !isPattern(r.topic) && !r.spare {
+			j.write(uid.Topic(j.cluster, r.topic), r)
+			continue
+		}
+		// Other connectors may share the pattern, so the worker's word comes first.
+		candidates, confidence := unexplained, codecs.Declared
+		if len(j.definition.ActiveTopics) == 0 && strings.Trim(starred(r.topic), "*._-") != "" {
+			candidates, confidence = j.known(uid.Topic(j.cluster, "")), codecs.Inferred
+		}
+		fits, matched := r.fits(), false
+		for _, topic := range candidates {
+			if free(topic) && fits(topic) {
+				matched = true
+				j.read(r.inputs...)
+				j.writeAs(uid.Topic(j.cluster, topic), r, confidence)
+			}
+		}
+		if !matched && !r.spare {
+			j.write(uid.Topic(j.cluster, r.topic), r)
+		}
+	}
+	j.produceUnforeseen(records, unexplained)
+}
+
+// produceUnforeseen believes the worker where something unknown may have routed.
+func (j *job) produceUnforeseen(records []record, topics []string) {
+	for _, topic := range topics {
+		dataset := uid.Topic(j.cluster, topic)
+		if j.writes[dataset] != "" {
+			continue
+		}
+		for _, r := range records {
+			if r.opaque && !r.spare {
+				j.writeAs(dataset, record{inputs: r.inputs, opaque: true}, codecs.Declared)
+			}
+		}
+	}
+}
+
+// convert does what the value converter does to a record's shape.
+func (j *job) convert(r *record) {
+	if r.packed {
+		for _, path := range [...]string{"/before", "/after"} {
+			if r.has(path) {
+				r.put(path, merged(r.get(path), "string"))
+			}
+		}
+	}
+	if strings.HasSuffix(j.get("value.converter"), "CloudEventsConverter") {
+		j.warn("value.converter", "CloudEvents are not modelled beyond their data; the edges are opaque")
+		r.keepOnly(valueSide, []string{"before", "after"})
+		r.put("/data", r.take(valueSide)...)
+		r.opaque = true
+	}
+}
+
+func (j *job) write(dataset string, r record) {
+	dataset = starred(dataset)
+	if r.opaque {
+		j.writeAs(dataset, r, codecs.Opaque)
+	} else {
+		j.writeAs(dataset, r, sureness(dataset))
+	}
+}
+
+// writeAs turns a record into the edges that end at a dataset.
+func (j *job) writeAs(dataset string, r record, confidence codecs.Confidence) {
+	if j.writes[dataset] == "" {
+		j.writes[dataset] = confidence
+	}
+	columnConfidence := codecs.Parsed
+	if r.opaque || confidence == codecs.Inferred {
+		columnConfidence = codecs.Inferred
+	}
+	var columns []fact.Column
+	told := false // some value's source is known
+	untold := r.opaque
+	openValue, openKey := r.open(valueSide), r.open(keySide)
+	for _, f := range r.fields {
+		side := uid.Side(f.path)
+		if side == metaSide && (len(f.from) == 0 || uid.Side(f.from[0].Path) == metaSide) {
+			continue
+		}
+		leaves, whole := j.leaves(dataset, f)
+		for _, leaf := range leaves {
+			j.mapLeaf(dataset, leaf, r.opaque, columnConfidence)
+			told = told || len(leaf.from) > 0
+		}
+		untold = untold || side == valueSide && !whole
+		// A part of a schema would pass for all of it.
+		if side == valueSide && !openValue || side == keySide && !openKey {
+			columns = append(columns, fact.Column{Path: f.path, Type: f.typ})
+		}
+	}
+	if columns != nil {
+		j.facts.Schemas = append(j.facts.Schemas, fact.Schema{Dataset: dataset, Origin: fact.FromWriter, Columns: columns})
+	}
+	for _, input := range r.inputs {
+		if r.opaque || openValue {
+			j.reads[input].FieldsKnown = false
+		}
+		if untold || !told {
+			j.flow(input, dataset)
+		}
+	}
+}
+
+// leaves are the columns that a field fills. Where the input's fields are
+// unknown and the output's are known, those tell of the input's by name.
+func (j *job) leaves(dataset string, f field) (leaves []field, whole bool) {
+	switch {
+	case f.shape == leaf:
+		return []field{f}, true
+	case f.shape == lost:
+		return nil, false
+	}
+	for _, column := range j.catalog.Columns(dataset) {
+		switch {
+		case f.shape == payload && uid.Within(column.Path, f.path):
+			inside := f
+			inside.path = column.Path
+			leaves = append(leaves, inside)
+		case f.holds(column.Path) && (f.shape == tree || column.Path != f.path):
+			part := f.part(column.Path)
+			part.shape = leaf
+			leaves = append(leaves, part)
+		}
+	}
+	if leaves == nil && (f.shape == payload || f.guessed && f.path != valueSide) {
+		return []field{f}, f.shape == payload
+	}
+	return leaves, leaves != nil
+}
+
+func (j *job) mapLeaf(dataset string, f field, opaque bool, confidence codecs.Confidence) {
+	mapping := fact.Mapping{
+		To: fact.Ref{Dataset: dataset, Path: f.path}, Job: j.uid,
+		Expression: strings.Join(f.steps, ", then "), Transform: codecs.Copied, Confidence: confidence,
+	}
+	switch {
+	case opaque || f.starred:
+		mapping.Confidence = codecs.Opaque
+	case f.guessed:
+		mapping.Confidence = codecs.Inferred
+	}
+	switch {
+	case f.aggregated:
+		mapping.Transform = codecs.Aggregated
+	case len(f.steps) > 0 || len(f.from) > 1:
+		mapping.Transform = codecs.Transformed
+	}
+	j.use(f)
+	for _, mapping.From = range f.from {
+		if id := [2]fact.Ref{mapping.From, mapping.To}; !j.mappings[id] && mapping.From != mapping.To {
+			j.mappings[id] = true
+			j.facts.Mappings = append(j.facts.Mappings, mapping)
+		}
+	}
+}
+
+func (j *job) flow(from, to string) {
+	if id := [2]string{from, to}; !j.flows[id] && from != to {
+		j.flows[id] = true
+		j.facts.Flows = append(j.facts.Flows, fact.Flow{From: from, To: to, Job: j.uid, Confidence: codecs.Opaque})
+	}
+}

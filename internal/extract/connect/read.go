@@ -1,0 +1,141 @@
+package connect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/watershed/watershed/internal/fact"
+)
+
+const maxConnectorsPerFile = 10_000
+
+// The signs by which a file is a connector's, even when it does not parse.
+var (
+	jsonSign     = regexp.MustCompile(`["']?(connector\.class|tasks\.max)["']?\s*:|"kafka\.strimzi\.io/`)
+	yamlSign     = regexp.MustCompile(`(?m)^[\s-]*(kind:\s*["']?(KafkaConnector|KafkaMirrorMaker2)\b|apiVersion:\s*["']?platform\.confluent\.io/|["']?connector\.class["']?:)`)
+	quotedInYAML = regexp.MustCompile("'[^']{2,}'|`[^`]*`")
+)
+
+// Read is the fact.Reader of connector configs: JSON as the REST API takes and
+// gives it, properties, and Kubernetes resources.
+func Read(file fact.File) (snapshots []fact.Snapshot, mine bool, err error) {
+	r := reader{file: file, names: map[string]bool{}}
+	switch extension := strings.ToLower(path.Ext(file.Path)); {
+	case extension == ".properties":
+		r.readProperties()
+	case (extension == ".json" || extension == ".config") && jsonSign.MatchString(file.Text):
+		root, err := parseJSON(file.Text)
+		r.refuse(err)
+		r.readTree(root, "", 0)
+	case (extension == ".yaml" || extension == ".yml") && yamlSign.MatchString(file.Text):
+		r.readYAML()
+	}
+	return r.snapshots, r.snapshots != nil || r.faults != nil, errors.Join(r.faults...)
+}
+
+type reader struct {
+	file      fact.File
+	names     map[string]bool
+	visited   int
+	snapshots []fact.Snapshot
+	faults    []error
+}
+
+func (r *reader) refuse(err error) {
+	if err != nil {
+		r.faults = append(r.faults, err)
+	}
+}
+
+var documentStart = regexp.MustCompile(`(?m)^---`)
+
+// readYAML parses each document alone, so that a broken one hides no other.
+func (r *reader) readYAML() {
+	text, start, line := r.file.Text, 0, 0
+	for _, next := range append(documentStart.FindAllStringIndex(text, -1), []int{len(text)}) {
+		document := text[start:next[0]]
+		if yamlSign.MatchString(document) {
+			var root yaml.Node
+			// Empty lines keep the line numbers true.
+			err := yaml.NewDecoder(strings.NewReader(strings.Repeat("\n", line) + document)).Decode(&root)
+			if err == nil {
+				r.readTree(root.Content[0], "", 0)
+			} else if !errors.Is(err, io.EOF) {
+				r.refuse(yamlFault(err, line+1))
+			}
+		}
+		start, line = next[0], line+strings.Count(document, "\n")
+	}
+}
+
+// yamlFault leaves out what the parser quotes: "*pw" is an alias to it.
+func yamlFault(err error, documentLine int) error {
+	cause := quotedInYAML.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "...")
+	if strings.HasPrefix(cause, "line ") {
+		return errors.New(cause)
+	}
+	return fmt.Errorf("line %d: in this document: %s", documentLine, cause)
+}
+
+// readTree looks for connectors at the top, and in a list or a map by name.
+func (r *reader) readTree(node *yaml.Node, name string, depth int) {
+	if r.visited++; depth > 2 || r.visited > 10*maxConnectorsPerFile {
+		return
+	}
+	o := members(node)
+	switch config := o.child("config"); {
+	case o.has("apiVersion") && o.has("kind"):
+		r.readResource(o, depth)
+	case o.has("connector.class") || depth == 0 && o.has("tasks.max") && o.has("name"):
+		r.add(definitionOf(cmp.Or(o.text("name"), name), o), node.Line)
+	case config.has("connector.class") || config.has("tasks.max") && o.has("name"):
+		r.add(definitionOf(cmp.Or(o.text("name"), config.text("name"), name), config), node.Line)
+	case o.child("info").child("config").has("connector.class"):
+		r.readTree(o.node("info"), name, depth)
+	default:
+		for _, item := range items(node) {
+			r.readTree(item, "", depth+1)
+		}
+		for _, m := range o {
+			if depth == 0 || depth == 1 && name == "connectors" {
+				r.readTree(m.value, m.key, depth+1)
+			}
+		}
+	}
+}
+
+func definitionOf(name string, config object) Definition {
+	d := Definition{Name: name, Config: map[string]string{}, Lines: map[string]int{}}
+	for _, m := range config {
+		if m.value.Tag != nullTag {
+			d.Config[m.key], d.Lines[m.key] = scalar(m.value), m.line
+		}
+	}
+	return d
+}
+
+// add names a connector after its file if the name was left to the request's URL.
+func (r *reader) add(d Definition, line int) {
+	d.File = r.file.Path
+	d.Name = cmp.Or(strings.TrimSpace(d.Name), strings.TrimSuffix(d.File, path.Ext(d.File)))
+	switch {
+	case len(r.snapshots) >= maxConnectorsPerFile:
+		if len(r.faults) == 0 {
+			r.refuse(fmt.Errorf("line %d: more than the limit of %d connectors", line, maxConnectorsPerFile))
+		}
+	case strings.TrimSpace(d.Config["connector.class"]) == "":
+		r.refuse(fmt.Errorf("line %d: connector %q names no class", line, d.Name))
+	case r.names[d.Name]:
+		r.refuse(fmt.Errorf("line %d: a second connector is named %q", line, d.Name))
+	default:
+		r.names[d.Name] = true
+		r.snapshots = append(r.snapshots, d.Snapshot(d.File+": "+d.Name, r.file.Scope))
+	}
+}

@@ -1,0 +1,291 @@
+package connect
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+// The roots of a record's paths.
+const (
+	valueSide  = ""
+	keySide    = "key"
+	headerSide = "header"
+	metaSide   = "meta"
+)
+
+// shape says how much is known of what lies below a field's path.
+type shape int
+
+const (
+	leaf    shape = iota
+	tree          // unknown fields, named and nested as in its source
+	row           // unknown fields, each a column of its source, a table
+	lost          // unknown fields whose sources cannot be told by name
+	payload       // one value that may hold a document
+)
+
+// field is a leaf of a record, or a part of it whose fields are unknown.
+type field struct {
+	path  string
+	typ   string
+	from  []fact.Ref
+	shape shape
+	// except are the paths, relative to an unknown part, that it is known to lack.
+	except []string
+	// guessed marks a field that only a setting's mention vouches for.
+	guessed bool
+	// starred marks a field that came through SELECT *.
+	starred bool
+	// steps are what changed the value on its way.
+	steps      []string
+	aggregated bool
+}
+
+func (f field) unknown() bool { return f.shape == tree || f.shape == row || f.shape == lost }
+
+// holds reports whether an unknown part may hold that path.
+func (f field) holds(path string) bool {
+	return f.unknown() && uid.Within(path, f.path) &&
+		!slices.ContainsFunc(f.except, func(gone string) bool { return uid.Within(path[len(f.path):], gone) })
+}
+
+// part is what an unknown part has at a path below it.
+func (f field) part(path string) field {
+	rest := path[len(f.path):]
+	part := field{path: path, shape: f.shape, guessed: true, steps: f.steps, starred: f.starred}
+	for _, gone := range f.except {
+		if uid.Within(gone, rest) {
+			part.except = append(part.except, gone[len(rest):])
+		}
+	}
+	if f.shape == row {
+		part.shape, rest = leaf, uid.Child("", firstName(rest))
+	}
+	for _, ref := range f.from {
+		if f.shape != lost {
+			ref.Path += rest
+		}
+		part.from = append(part.from, ref)
+	}
+	return part
+}
+
+func (f field) changedBy(step string) field {
+	f.steps = append(slices.Clip(f.steps), step)
+	return f
+}
+
+// firstName is the name of the top-level field that a path lies in.
+func firstName(path string) string {
+	if _, names := uid.Segments(path); len(names) > 0 {
+		return names[0]
+	}
+	return ""
+}
+
+// pathOf is the relative path of nested names.
+func pathOf(names ...string) (path string) {
+	for _, name := range names {
+		path = uid.Child(path, name)
+	}
+	return path
+}
+
+// record stands for all records that take one way through a connector.
+type record struct {
+	// topic may hold anyText and anyDate.
+	topic      string
+	dateFormat string
+	inputs     []string
+	fields     []field
+	// holds has the predicates that were decided for this record.
+	holds map[string]bool
+
+	opaque  bool // something that we do not know has touched it
+	dropped bool
+	raw     bool // the value is one string, whatever fields it spells
+	packed  bool // so are before and after, in a MongoDB change event
+	// spare marks a record that stands for the tables that we may not know of.
+	spare bool
+}
+
+func (r record) clone() record {
+	r.fields, r.holds = slices.Clone(r.fields), maps.Clone(r.holds)
+	return r
+}
+
+// expose makes a field of its own of what an unknown part has at path.
+func (r *record) expose(path string) {
+	for i, f := range r.fields {
+		if f.path != path && f.holds(path) {
+			r.fields[i].except = append(slices.Clip(f.except), path[len(f.path):])
+			r.fields = append(r.fields, f.part(path))
+			return
+		}
+	}
+}
+
+// get copies the fields at and below path, with paths relative to it.
+func (r *record) get(path string) (found []field) {
+	r.expose(path)
+	for _, f := range r.fields {
+		if uid.Within(f.path, path) {
+			f.path = f.path[len(path):]
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+// take is get, and removes the fields.
+func (r *record) take(path string) []field {
+	found := r.get(path)
+	r.fields = slices.DeleteFunc(r.fields, func(f field) bool { return uid.Within(f.path, path) })
+	return found
+}
+
+// put replaces what is at path.
+func (r *record) put(path string, fields ...field) {
+	r.take(path)
+	r.add(path, fields...)
+}
+
+func (r *record) add(path string, fields ...field) {
+	for _, f := range fields {
+		f.path = path + f.path
+		r.fields = append(r.fields, f)
+	}
+}
+
+// update changes the fields at and below path in place.
+func (r *record) update(path string, change func(field) field) {
+	r.expose(path)
+	for i, f := range r.fields {
+		if uid.Within(f.path, path) {
+			r.fields[i] = change(f)
+		}
+	}
+}
+
+// has reports whether the record is known to have something at path.
+func (r *record) has(path string) bool {
+	return slices.ContainsFunc(r.fields, func(f field) bool { return uid.Within(f.path, path) })
+}
+
+// open reports whether a side has fields that are unknown.
+func (r *record) open(side string) bool {
+	return slices.ContainsFunc(r.fields, func(f field) bool { return f.unknown() && uid.Within(f.path, side) })
+}
+
+// keepNames removes the top-level fields of a side that keep refuses. Fields
+// that are unknown stay.
+func (r *record) keepNames(side string, keep func(name string) bool) {
+	r.fields = slices.DeleteFunc(r.fields, func(f field) bool {
+		return f.path != side && uid.Within(f.path, side) && !keep(firstName(f.path))
+	})
+}
+
+// keepOnly reduces a side to the named top-level fields.
+func (r *record) keepOnly(side string, names []string) {
+	for _, name := range names {
+		r.expose(uid.Child(side, name))
+	}
+	r.keepNames(side, func(name string) bool { return slices.Contains(names, name) })
+	r.fields = slices.DeleteFunc(r.fields, func(f field) bool { return f.path == side && f.unknown() })
+}
+
+// flatten joins nested names. Arrays stay whole.
+func (r *record) flatten(side, delimiter string) {
+	r.update(side, func(f field) field {
+		_, names := uid.Segments(f.path)
+		end := slices.Index(names, "*")
+		if end < 0 {
+			end = len(names)
+		}
+		if end > 0 {
+			f.path = uid.Child(side, strings.Join(names[:end], delimiter)) + pathOf(names[end:]...)
+		}
+		if f.unknown() && (f.shape != row || end > 0) {
+			f.path, f.shape, f.except, f.guessed = side, lost, nil, false
+		}
+		return f
+	})
+}
+
+// merged is one leaf that holds the values of all the fields.
+func merged(fields []field, typ string) field {
+	if len(fields) == 1 && fields[0].path == "" && !fields[0].unknown() {
+		return fields[0]
+	}
+	one := field{typ: typ}
+	for _, f := range fields {
+		one.guessed = one.guessed || f.unknown()
+		if f.shape != row && f.shape != lost {
+			one.from = append(one.from, f.from...)
+		}
+	}
+	return one
+}
+
+func constant(path, typ string) field { return field{path: path, typ: typ} }
+
+// columnsOf are the fields of one side of a dataset, relative to that side.
+func (j *job) columnsOf(dataset, side string, ifUnknown shape) (fields []field) {
+	for _, column := range j.catalog.Columns(dataset) {
+		if uid.Within(column.Path, side) {
+			fields = append(fields, field{path: column.Path[len(side):], typ: column.Type, from: []fact.Ref{{Dataset: dataset, Path: column.Path}}})
+		}
+	}
+	if fields == nil {
+		return []field{{shape: ifUnknown, from: []fact.Ref{{Dataset: dataset, Path: side}}}}
+	}
+	return fields
+}
+
+// valueRecord has a dataset's columns as its value.
+func (j *job) valueRecord(dataset, topic string, ifUnknown shape) record {
+	return record{topic: topic, inputs: []string{dataset}, fields: j.columnsOf(dataset, valueSide, ifUnknown)}
+}
+
+// topicRecord is what a consumer gets.
+func (j *job) topicRecord(dataset string) record {
+	_, _, topic, _ := uid.Split(dataset)
+	r := j.valueRecord(dataset, topic, tree)
+	r.add(keySide, j.columnsOf(dataset, keySide, tree)...)
+	r.add(headerSide, j.columnsOf(dataset, headerSide, tree)...)
+	for _, meta := range [...]field{
+		constant("meta/topic", "string"), constant("meta/partition", "int"),
+		constant("meta/offset", "long"), constant("meta/timestamp", "timestamp(ms)"),
+	} {
+		meta.from = []fact.Ref{{Dataset: dataset, Path: meta.path}}
+		r.fields = append(r.fields, meta)
+	}
+	return r
+}
+
+// meta is the record's topic, partition, offset or timestamp. A source makes
+// them up, so that they come from no column.
+func (r *record) meta(name, typ string) field {
+	return merged(r.get(uid.Child(metaSide, name)), typ)
+}
+
+// openRow is some of a table's columns, of which it is unknown which.
+func openRow(table string) field { return field{shape: row, from: []fact.Ref{{Dataset: table}}} }
+
+// renameFields applies a rule to every name on a side, at any depth.
+func (r *record) renameFields(side string, rule func(string) string) {
+	r.update(side, func(f field) field {
+		_, names := uid.Segments(f.path)
+		for i, name := range names {
+			if name != "*" {
+				names[i] = rule(name)
+			}
+		}
+		f.path = side + pathOf(names...)
+		return f
+	})
+}

@@ -1,0 +1,76 @@
+package connect
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/watershed/watershed/internal/uid"
+)
+
+// debeziumSinkSigns are settings that Confluent's class of the same name lacks.
+var debeziumSinkSigns = []string{
+	"primary.key.mode", "primary.key.fields", "collection.name.format", "schema.evolution",
+	"field.include.list", "field.exclude.list", "quote.identifiers", "connection.username",
+}
+
+var debeziumSink = connector{
+	name:      "Debezium JDBC sink",
+	classes:   "io.debezium.connector.jdbc.JdbcSinkConnector",
+	addresses: "connection.url",
+	keys: `table.name.format collection.name.format primary.key.mode primary.key.fields field.include.list field.exclude.list
+		quote.identifiers collection.naming.strategy table.naming.strategy column.naming.strategy`,
+	sink:   writeChanges,
+	naming: "`collection.name.format`, with `_` for the topic's dots; unwraps change events",
+}
+
+var sourcePlaceholder = regexp.MustCompile(`\$\{source\.(\w+)\}`)
+
+func writeChanges(j *job, r record) {
+	db := j.database()
+	fold := unquoted(db)
+	if j.is("quote.identifiers") {
+		fold = unchanged
+	}
+	format := cmp.Or(j.name("collection.name.format", "table.name.format"), "${topic}")
+	for _, placeholder := range sourcePlaceholder.FindAllStringSubmatch(format, -1) {
+		j.steer(r.get(pathOf("source", placeholder[1]))...)
+	}
+	table := r.rename(func(topic string) string {
+		return fold(strings.ReplaceAll(sourcePlaceholder.ReplaceAllString(format, anyText), "${topic}", strings.ReplaceAll(topic, ".", "_")))
+	})
+	for _, key := range [...]string{"collection.naming.strategy", "table.naming.strategy", "column.naming.strategy"} {
+		if strategy := j.get(key); strategy != "" && !strings.Contains(strategy, ".Default") {
+			j.warn(key, "%s is unknown; names are as by default, and the edges are opaque", strategy)
+			r.opaque, j.unsure = true, true
+		}
+	}
+
+	if r.isEnvelope() {
+		j.steer(r.known("/op")...)
+		r.put(valueSide, r.take("/after")...)
+	} else if value := r.get(valueSide); len(value) == 1 && value[0].unknown() && !value[0].guessed {
+		value[0].shape = lost // it may be a change event, or a plain row
+		r.put(valueSide, value...)
+	}
+	j.keyColumns(&r, j.lower("primary.key.mode"), j.list("primary.key.fields"))
+	if include := fieldsForTopic(j.list("field.include.list"), r.topic); include != nil {
+		r.keepOnly(valueSide, include)
+	}
+	for _, name := range fieldsForTopic(j.list("field.exclude.list"), r.topic) {
+		r.take(uid.Child(valueSide, name))
+	}
+	j.writeRow(db.Table(strings.Split(table, ".")...), r, fold)
+}
+
+// fieldsForTopic reads entries "field" and "topic:field".
+func fieldsForTopic(entries []string, topic string) (names []string) {
+	for _, entry := range entries {
+		if only, name, scoped := strings.Cut(entry, ":"); !scoped {
+			names = append(names, entry)
+		} else if only == topic {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,89 @@
+package connect
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/watershed/watershed/internal/javaregex"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+var mongoSource = connector{
+	name:      "MongoDB source",
+	classes:   "com.mongodb.kafka.connect.MongoSourceConnector",
+	addresses: "connection.uri",
+	keys:      "database collection topic.prefix topic.suffix topic.separator topic.namespace.map topic.mapper publish.full.document.only pipeline",
+	source:    watchCollections,
+	naming:    "`prefix.database.collection.suffix`, or by `topic.namespace.map`",
+}
+
+// reshapingStage is a stage of a pipeline that does more than select events.
+var reshapingStage = regexp.MustCompile(`\$(project|addFields|set|unset|replaceRoot|replaceWith|redact)\b`)
+
+func watchCollections(j *job) (records []record) {
+	host := j.host("mongodb", "connection.uri")
+	wanted := table{space: cmp.Or(j.name("database"), anyText), name: cmp.Or(j.name("collection"), anyText)}
+	var collections []table
+	if isPattern(wanted.String()) {
+		collections = slices.DeleteFunc(j.knownTables(uid.New("mongodb", host, ""), ""), func(t table) bool {
+			return !uid.Match(wanted.space, t.space) || !uid.Match(wanted.name, t.name)
+		})
+	}
+	if wanted.spare = len(collections) > 0; !wanted.spare || len(j.definition.ActiveTopics) > 0 {
+		collections = append(collections, wanted)
+	}
+	opaque := reshapingStage.MatchString(j.get("pipeline")) || !strings.HasSuffix(cmp.Or(j.get("topic.mapper"), "DefaultTopicMapper"), "DefaultTopicMapper")
+	if opaque {
+		j.warn(j.key("topic.mapper", "pipeline"), "its pipeline or topic.mapper is not modelled; the edges are opaque")
+	}
+	for _, t := range collections {
+		r := j.valueRecord(uid.New("mongodb", host, t.String()), j.mongoTopic(t), tree)
+		r.spare, r.opaque = t.spare, opaque
+		if !j.is("publish.full.document.only") {
+			id := r.known("/_id")
+			r.add("/fullDocument", r.take(valueSide)...)
+			r.add("/documentKey/_id", merged(id, ""))
+			r.add(valueSide, constant("/_id/_data", "string"), constant("/operationType", "string"),
+				constant("/ns/db", "string"), constant("/ns/coll", "string"))
+		}
+		records = append(records, r)
+	}
+	return records
+}
+
+func (j *job) mongoTopic(t table) string {
+	separator := j.or("topic.separator", ".")
+	parts := []string{j.name("topic.prefix"), j.mappedNamespace(t, separator), j.name("topic.suffix")}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// mappedNamespace tries the namespace, the database, the patterns in their
+// order, and then "*".
+func (j *job) mappedNamespace(t table, separator string) string {
+	const key = "topic.namespace.map"
+	text := cmp.Or(j.get(key), "{}")
+	if !json.Valid([]byte(text)) {
+		text = strings.ReplaceAll(text, "'", `"`) // BSON's reader takes either quote
+	}
+	document, err := parseJSON(text)
+	if err != nil {
+		j.warn(key, "%s cannot be read, and is left out: %v", key, err)
+	}
+	entries := members(document)
+	if topic := entries.text(t.String()); topic != "" && !isPattern(t.String()) {
+		return topic
+	}
+	if topic := entries.text(t.space); topic != "" && !isPattern(t.space) {
+		return topic + separator + t.name
+	}
+	for _, entry := range entries {
+		if text, isRegex := strings.CutPrefix(entry.key, "/"); isRegex && j.compile(javaregex.Compile, key, text).matches(t.String()) {
+			return strings.NewReplacer("{db}", t.space, "{sep}", separator, "{coll}", t.name, "{sep_coll}", separator+t.name,
+				"{coll_sep}", t.name+separator, "{sep_coll_sep}", separator+t.name+separator).Replace(entry.value.Value)
+		}
+	}
+	return cmp.Or(entries.text("*"), t.space+separator+t.name)
+}

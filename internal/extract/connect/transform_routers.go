@@ -1,0 +1,70 @@
+package connect
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/watershed/watershed/internal/javaregex"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+func regexRouter(s step, r *record) { s.route(r, "regex", "replacement") }
+
+// route renames a topic that matches whole. Java then searches anew, so that a
+// lazy pattern replaces less than it matched.
+func (s step) route(r *record, regexKey, replacementKey string) (routed bool) {
+	p := s.job.compile(javaregex.Compile, s.prefix+regexKey, s.get(regexKey))
+	r.dropped = p.re == nil
+	topic := r.rename(func(topic string) string {
+		if !p.matches(topic) {
+			return topic
+		}
+		renamed, err := p.re.ReplaceFirst(topic, s.get(replacementKey))
+		if routed = true; err != nil {
+			s.job.fail(s.prefix+replacementKey, "transform %q: %v", s.alias, err)
+			r.dropped = true
+		}
+		return renamed
+	})
+	s.moveTo(r, topic)
+	return routed
+}
+
+func (s step) moveTo(r *record, topic string) {
+	if topic != r.topic {
+		r.topic = topic
+		r.update("meta/topic", func(f field) field { return f.changedBy(s.name) })
+	}
+}
+
+func logicalRouter(s step, r *record) {
+	if s.route(r, "topic.regex", "topic.replacement") && s.lower("key.enforce.uniqueness") != "false" && r.has(keySide) {
+		name := "__dbz__physicalTableIdentifier"
+		if s.name == "ToLogicalTopicRouter" {
+			name = "__dbz__sourceIdentifier"
+		}
+		r.put(uid.Child(keySide, cmp.Or(s.get("key.field.name"), name)), constant("", "string"))
+	}
+}
+
+func timestampRouter(s step, r *record) {
+	s.job.steer(r.get("meta/timestamp")...)
+	r.dateFormat = cmp.Or(s.get("timestamp.format"), "yyyyMMdd")
+	format := cmp.Or(s.get("topic.format"), "${topic}-${timestamp}")
+	s.moveTo(r, strings.NewReplacer("${topic}", strings.ReplaceAll(r.topic, anyDate, anyText), "${timestamp}", anyDate).Replace(format))
+}
+
+func extractTopic(s step, r *record) {
+	path := s.side
+	if name := s.get("field"); name != "" {
+		path = uid.Child(path, name)
+	}
+	s.routeBy(r, r.get(path), anyText)
+}
+
+// routeBy sends a record to a topic that depends on the values of fields.
+func (s step) routeBy(r *record, fields []field, topic string) {
+	s.job.steer(fields...)
+	r.topic = topic
+	r.put("meta/topic", merged(fields, "string").changedBy(s.name))
+}
