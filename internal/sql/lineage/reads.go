@@ -1,0 +1,56 @@
+package lineage
+
+import (
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/sql/value"
+)
+
+// Input is a dataset that a query scans.
+type Input struct {
+	Dataset    string
+	Confidence codecs.Confidence
+	// Group is the consumer group that reads it, if one is set.
+	Group string
+}
+
+// Reads is what a query does besides yielding values. That of a view or CTE is
+// linked, not copied, so that a long chain of them stays linear.
+type Reads struct {
+	Inputs []Input
+	// Indirect columns filter, join, group or order rows.
+	Indirect []value.Origin
+	// Needed columns are read whatever the query selects, as an event time is.
+	Needed []value.Origin
+	Star   bool
+	// Faults are names that could not be resolved, so the lineage lacks parts.
+	Faults []Fault
+	Below  []*Reads
+}
+
+// Flatten merges r with all below it. It counts against the resolver's limit,
+// but is complete either way.
+func (r *Resolver) Flatten(top *Reads) Reads {
+	var flat Reads
+	seen, inputs := map[*Reads]bool{top: true}, map[Input]bool{}
+	for queue := []*Reads{top}; len(queue) > 0; queue = queue[1:] {
+		reads := queue[0]
+		for _, input := range reads.Inputs {
+			if !inputs[input] {
+				inputs[input], flat.Inputs = true, append(flat.Inputs, input)
+			}
+		}
+		if r.Spend(1 + len(reads.Indirect) + len(reads.Faults)) {
+			flat.Indirect = append(flat.Indirect, reads.Indirect...)
+			flat.Needed = append(flat.Needed, reads.Needed...)
+			flat.Faults = append(flat.Faults, reads.Faults...)
+		}
+		flat.Star = flat.Star || reads.Star
+		for _, below := range reads.Below {
+			if below != nil && !seen[below] {
+				seen[below], queue = true, append(queue, below)
+			}
+		}
+	}
+	flat.Indirect = value.Distinct(flat.Indirect)
+	return flat
+}
