@@ -70,7 +70,7 @@ func TestReplaceFirst(t *testing.T) {
 }
 
 func TestRefusesWhatJavaRefuses(t *testing.T) {
-	for _, pattern := range []string{`*`, `a)(b`, `[a`, `(?P<n>a)`, `(?<a_b>a)`, `\y`, `a\`, `${x}`} {
+	for _, pattern := range []string{`*`, `a)(b`, `[a`, `(?P<n>a)`, `(?<a_b>a)`, `(?<k>a)(?<k>b)`, `\y`, `a\`, `${x}`} {
 		if _, err := Compile(pattern); err == nil {
 			t.Errorf("%s compiled", pattern)
 		}

@@ -3,6 +3,7 @@ package javaregex
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -15,8 +16,9 @@ const maxNesting = 100
 // some escapes and flags.
 type translator struct {
 	rest     string
-	comments bool // (?x)
-	unicode  bool // (?U)
+	names    []string // of the groups
+	comments bool     // (?x)
+	unicode  bool     // (?U)
 }
 
 func translate(pattern string) (string, error) {
@@ -102,6 +104,10 @@ func (t *translator) group() (string, error) {
 		if t.rest = rest; !closed || !isGroupName(name) {
 			return "", errors.New("a group's name is a letter, then letters and digits")
 		}
+		if slices.Contains(t.names, name) {
+			return "", fmt.Errorf("two groups are named %q", name)
+		}
+		t.names = append(t.names, name)
 		return "(?<" + name + ">", nil
 	}
 	flags, on := "", true
