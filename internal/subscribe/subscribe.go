@@ -1,0 +1,88 @@
+// Package subscribe reads Watershed's output topics as any other program
+// would: committed records only, apart from the folds, and from where it
+// stopped.
+package subscribe
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	// sessionTimeout is how long a crashed instance keeps its work.
+	sessionTimeout = 10 * time.Second
+	firstBackoff   = 250 * time.Millisecond
+	maxBackoff     = 30 * time.Second
+)
+
+// Kafka is the cluster that holds Watershed's topics.
+type Kafka struct {
+	// Options give the brokers and credentials.
+	Options []kgo.Opt
+	// GroupPrefix starts the names of the consumer groups, as in "watershed-".
+	GroupPrefix string
+	Log         *slog.Logger
+}
+
+// reader keeps transaction markers, so that a reader's position can reach the
+// end of the log.
+func (k Kafka) reader(options ...kgo.Opt) (*kgo.Client, error) {
+	common := []kgo.Opt{kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.FetchMaxBytes(4 << 20)}
+	return kgo.NewClient(slices.Concat(k.Options, common, options)...)
+}
+
+func (k Kafka) member(name string, options ...kgo.Opt) (*kgo.Client, error) {
+	return k.reader(append(options, kgo.ConsumerGroup(k.GroupPrefix+name), kgo.DisableAutoCommit(),
+		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(sessionTimeout/5))...)
+}
+
+func fetchError(fetches kgo.Fetches) error {
+	for _, failure := range fetches.Errors() {
+		if failure.Topic == "" {
+			return failure.Err
+		}
+		return fmt.Errorf("read %s: %w", failure.Topic, failure.Err)
+	}
+	return nil
+}
+
+func withoutMarkers(records []*kgo.Record) []*kgo.Record {
+	return slices.DeleteFunc(records, func(record *kgo.Record) bool { return record.Attrs.IsControl() })
+}
+
+// Retry calls attempt until it succeeds or ctx ends, and logs each failure.
+func Retry(ctx context.Context, log *slog.Logger, what string, attempt func() error) error {
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		started := time.Now()
+		err := attempt()
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if time.Since(started) > 2*maxBackoff {
+			backoff = firstBackoff
+		}
+		log.Warn(what+" failed; trying again", "error", err, "in", backoff)
+		if err := Sleep(ctx, backoff+rand.N(backoff/4)); err != nil {
+			return err
+		}
+	}
+}
+
+// Sleep ends early, with an error, if ctx does.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
