@@ -15,6 +15,8 @@ const (
 	// RareCoverage is the share of sampled records under which a field's coming
 	// and going is taken for chance.
 	RareCoverage = 0.05
+	// commonCoverage is more than a rare field reaches by chance.
+	commonCoverage = 0.3
 	// SureCoverage is the share under which a sampled field is uncertain.
 	SureCoverage = 0.8
 )
@@ -33,7 +35,7 @@ func Compare(before, after []fact.Column) []codecs.FieldChange {
 		}
 	}
 	for _, column := range current.columns {
-		if was, existed := old.byPath[column.Path]; !existed || rare(was) && column.Coverage >= SureCoverage {
+		if was, existed := old.byPath[column.Path]; !existed || rare(was) && column.Coverage >= commonCoverage {
 			gained = append(gained, column)
 		}
 	}

@@ -12,6 +12,8 @@ const (
 	// from more to count as removed, as then nothing else speaks for it.
 	renameGap  = 8
 	removalGap = 20
+	// A field seen less often may be a rare one that happens to be recent.
+	birthCount = 4
 	// A field that came and went this often in the window comes in bursts.
 	burstyRuns = 3
 )
@@ -46,7 +48,8 @@ func newPresence(positions []int, window []outline) presence {
 	case runs >= burstyRuns:
 	case runs > 1:
 		p.run, p.start, p.born = positions[from:], first, true
-	case !window[first].afterSkip && first > 3*p.longestGap && unlikely(first, len(positions), len(window)-first, 1):
+	case len(positions) < birthCount || window[first].afterSkip:
+	case first > 3*p.longestGap && unlikely(first, len(positions), len(window)-first, 1):
 		p.start, p.born = first, true
 	}
 	return p

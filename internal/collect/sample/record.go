@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"unique"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -107,7 +108,7 @@ func addValue(found map[feature]bool, path string, value any, depth int) {
 			break
 		}
 		for name, member := range value {
-			if len(value) > maxMembers || len(name) > maxNameBytes || dataName.MatchString(name) {
+			if len(value) > maxMembers || len(name) > maxNameBytes || strings.ContainsAny(name, "0123456789@") && dataName.MatchString(name) {
 				name = "*"
 			}
 			addValue(found, uid.Child(path, name), member, depth+1)

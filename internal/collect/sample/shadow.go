@@ -168,7 +168,7 @@ func (s *shadow) replacements(seen map[feature]presence, window []outline) map[f
 		case f.dataType == "null":
 		case !inWindow && was.coverage >= classify.RareCoverage, inWindow && p.stopped(window):
 			lost = append(lost, f)
-		case inWindow && len(p.run) >= renameGap/2 && (p.born || s.known != nil && !known):
+		case inWindow && len(p.run) >= birthCount && (p.born || s.known != nil && !known):
 			gained = append(gained, f)
 		}
 	}
