@@ -1,0 +1,273 @@
+package offsets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/watershed/watershed/internal/lag/round"
+)
+
+// sighting is where and when a group was last listed.
+type sighting struct {
+	kind   string
+	broker int32
+	at     time.Time
+}
+
+type partitionID struct {
+	topic     string
+	partition int32
+}
+
+// group is what one round read of a group.
+type group struct {
+	name string
+	sighting
+	empty bool
+
+	commits []commit
+	// unread says why the commits, or some of them, are missing.
+	unread error
+	// unheld is the consumer on the partitions that no member holds.
+	unheld  *round.Consumer
+	holders map[partitionID]*round.Consumer
+}
+
+type commit struct {
+	partitionID
+	offset, shareLag int64
+}
+
+// each visits the commits, and the partitions that are held without one.
+func (g *group) each(visit func(partitionID, round.Commit)) {
+	held := 0
+	for _, c := range g.commits {
+		consumer := g.unheld
+		if holder := g.holders[c.partitionID]; holder != nil {
+			consumer = holder
+			held++
+		}
+		visit(c.partitionID, round.Commit{Consumer: consumer, Offset: c.offset, ShareLag: c.shareLag})
+	}
+	if held == len(g.holders) || g.unread != nil {
+		return
+	}
+	uncommitted := maps.Clone(g.holders)
+	for _, c := range g.commits {
+		delete(uncommitted, c.partitionID)
+	}
+	for at, holder := range uncommitted {
+		visit(at, round.Commit{Consumer: holder, Offset: round.NoCommit})
+	}
+}
+
+// sender sends a request about groups, and returns the answers that it got.
+type sender func(kmsg.Request) []kgo.ResponseShard
+
+var errNoAnswer = errors.New("the broker did not answer for it")
+
+// readGroups returns the groups by name. A broker lists the groups that it
+// coordinates, so each is asked about its own, and none waits for another.
+func (p *poll) readGroups(ctx context.Context) ([]*group, error) {
+	groups, failed := map[string]*group{}, map[int32]error{}
+	var wait sync.WaitGroup
+	for _, broker := range p.brokers {
+		wait.Go(func() {
+			listed, err := p.list(ctx, broker)
+			p.read(listed, func(request kmsg.Request) []kgo.ResponseShard {
+				response, err := ask[kmsg.Response](ctx, p, broker, request)
+				return []kgo.ResponseShard{{Resp: response, Err: err}}
+			})
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if err != nil {
+				failed[broker] = err
+			}
+			for _, g := range listed {
+				// While a coordinator moves, two brokers may list a group.
+				if other := groups[g.name]; other == nil || other.unread != nil {
+					groups[g.name] = g
+				}
+			}
+		})
+	}
+	wait.Wait()
+	if len(failed) == len(p.brokers) {
+		return nil, fmt.Errorf("list the groups of cluster %q: %w", p.Cluster, failed[p.brokers[0]])
+	}
+	for broker, err := range failed {
+		p.report.Incomplete = true
+		p.warn("list groups", fmt.Sprint("broker ", broker), err)
+	}
+	p.read(p.stragglers(groups, failed), func(request kmsg.Request) []kgo.ResponseShard { return p.route(ctx, request) })
+	return p.settle(groups), nil
+}
+
+func (p *poll) list(ctx context.Context, broker int32) ([]*group, error) {
+	response, err := ask[*kmsg.ListGroupsResponse](ctx, p, broker, kmsg.NewPtrListGroupsRequest())
+	if err != nil {
+		return nil, err
+	}
+	var groups []*group
+	for _, listed := range response.Groups {
+		if chosen(p.Groups, listed.Group) {
+			seen := sighting{cmp.Or(strings.ToLower(listed.GroupType), round.ClassicGroup), broker, p.began}
+			groups = append(groups, &group{name: listed.Group, sighting: seen, empty: listed.GroupState == "Empty"})
+		}
+	}
+	return groups, kerr.ErrorForCode(response.ErrorCode)
+}
+
+// stragglers are the groups whose coordinator has to be looked up: it moved, or
+// is too old for batches, or the group left the listing. A listing silently
+// leaves out what may no longer be described, so that alone proves nothing.
+func (p *poll) stragglers(groups map[string]*group, failed map[int32]error) []*group {
+	var again []*group
+	for _, g := range groups {
+		if kerr.IsRetriable(g.unread) || errors.Is(g.unread, errNoAnswer) {
+			again = append(again, g)
+		}
+	}
+	for name, seen := range p.groups {
+		if groups[name] != nil || p.began.Sub(seen.at) > remember {
+			continue
+		}
+		groups[name] = &group{name: name, sighting: seen, unread: failed[seen.broker]}
+		if failed[seen.broker] == nil {
+			again = append(again, groups[name])
+		}
+	}
+	return again
+}
+
+func (p *poll) settle(groups map[string]*group) []*group {
+	p.groups = make(map[string]sighting, len(groups))
+	sorted := slices.SortedFunc(maps.Values(groups), func(a, b *group) int { return cmp.Compare(a.name, b.name) })
+	return slices.DeleteFunc(sorted, func(g *group) bool {
+		if g.unread != nil {
+			p.report.Unread = append(p.report.Unread, round.GroupHash(g.name))
+			p.warn("read the commits of a group", strconv.Quote(g.name), g.unread)
+		} else if g.at != p.began && len(g.commits) == 0 {
+			return true
+		}
+		p.groups[g.name] = g.sighting
+		return false
+	})
+}
+
+// read gets members first, so that the commits are as fresh as can be.
+func (p *poll) read(groups []*group, send sender) {
+	byName := make(map[string]*group, len(groups))
+	for _, g := range groups {
+		g.commits, g.unread = nil, errNoAnswer
+		byName[g.name] = g
+	}
+	p.readMembers(byName, send)
+	plain, share := kmsg.NewPtrOffsetFetchRequest(), kmsg.NewPtrDescribeShareGroupOffsetsRequest()
+	for name, g := range byName {
+		if g.kind == round.ShareGroup {
+			share.Groups = append(share.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
+		} else {
+			plain.Groups = append(plain.Groups, kmsg.OffsetFetchRequestGroup{Group: name, MemberEpoch: -1})
+		}
+	}
+	if len(plain.Groups) > 0 {
+		p.takeCommits(byName, false, send(plain))
+	}
+	if len(share.Groups) > 0 {
+		p.takeCommits(byName, true, send(share))
+	}
+}
+
+func (p *poll) takeCommits(groups map[string]*group, share bool, shards []kgo.ResponseShard) {
+	var failure error
+	for _, shard := range shards {
+		if shard.Err != nil {
+			failure = shard.Err
+			continue
+		}
+		switch response := shard.Resp.(type) {
+		case *kmsg.OffsetFetchResponse:
+			p.takeOffsets(groups, response)
+		case *kmsg.DescribeShareGroupOffsetsResponse:
+			p.takeShareOffsets(groups, response)
+		}
+	}
+	for _, g := range groups {
+		if failure != nil && (g.kind == round.ShareGroup) == share && errors.Is(g.unread, errNoAnswer) {
+			g.unread = failure
+		}
+	}
+}
+
+func (p *poll) takeOffsets(groups map[string]*group, response *kmsg.OffsetFetchResponse) {
+	for _, answer := range response.Groups {
+		g := groups[answer.Group]
+		if g == nil {
+			continue
+		}
+		g.begin(answer.ErrorCode)
+		for _, t := range answer.Topics {
+			name := p.topicName(t.Topic, t.TopicID)
+			g.commits = slices.Grow(g.commits, len(t.Partitions))
+			for _, at := range t.Partitions {
+				g.add(commit{partitionID{name, at.Partition}, at.Offset, 0}, at.ErrorCode)
+			}
+		}
+	}
+}
+
+func (p *poll) takeShareOffsets(groups map[string]*group, response *kmsg.DescribeShareGroupOffsetsResponse) {
+	for _, answer := range response.Groups {
+		g := groups[answer.GroupID]
+		if g == nil {
+			continue
+		}
+		g.begin(answer.ErrorCode)
+		for _, t := range answer.Topics {
+			for _, at := range t.Partitions {
+				if response.Version < 1 { // before KIP-1226
+					at.Lag = -1
+				}
+				g.add(commit{partitionID{p.topicName(t.Topic, t.TopicID), at.Partition}, at.StartOffset, at.Lag}, at.ErrorCode)
+			}
+		}
+	}
+}
+
+func (p *poll) topicName(name string, id [16]byte) string {
+	if name != "" {
+		return name
+	}
+	return p.names[id]
+}
+
+func (g *group) begin(code int16) {
+	if g.commits, g.unread = nil, kerr.ErrorForCode(code); errors.Is(g.unread, kerr.GroupIDNotFound) {
+		g.unread = nil
+	}
+}
+
+func (g *group) add(c commit, code int16) {
+	switch code {
+	case 0:
+		if c.offset >= 0 {
+			g.commits = append(g.commits, c)
+		}
+	case kerr.UnknownTopicID.Code, kerr.UnknownTopicOrPartition.Code: // a commit that outlived its topic
+	default:
+		g.unread = kerr.ErrorForCode(code)
+	}
+}

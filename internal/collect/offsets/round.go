@@ -1,0 +1,194 @@
+package offsets
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/watershed/watershed/internal/collect"
+	"github.com/watershed/watershed/internal/lag/round"
+)
+
+// collector remembers only what makes rounds cheaper or more careful. A new one
+// gives right answers in its first round.
+type collector struct {
+	Options
+	client *kgo.Client
+	passes int
+
+	topics map[string]*topic
+	groups map[string]sighting
+	shape  uint64
+	// producersDeniedAt stops a request that was refused from being repeated.
+	producersDeniedAt time.Time
+}
+
+// remember is how long a topic or group that left the listings, but cannot be
+// shown to be gone, is reported as unreadable.
+const remember = 24 * time.Hour
+
+// poll is one round.
+type poll struct {
+	*collector
+	began   time.Time
+	brokers []int32
+	names   map[[16]byte]string // of all topics, by id
+
+	mu       sync.Mutex
+	report   round.Report
+	troubles map[string]*trouble
+}
+
+type trouble struct {
+	first string
+	count int
+}
+
+func (c *collector) poll(ctx context.Context) (collect.Listing, error) {
+	p := &poll{collector: c, began: time.Now(), report: round.Report{Cluster: c.Cluster}, troubles: map[string]*trouble{}}
+	if err := p.readTopics(ctx); err != nil {
+		return collect.Listing{}, err
+	}
+	// Commits come first and log ends second, so that lag is never understated.
+	groups, err := p.readGroups(ctx)
+	if err != nil {
+		return collect.Listing{}, err
+	}
+	logs := p.place(groups)
+	p.report.Start = time.Now().UnixMilli()
+	p.readEnds(ctx, logs)
+	p.report.At = time.Now().UnixMilli()
+	p.readTimes(ctx, logs)
+	if err := ctx.Err(); err != nil {
+		return collect.Listing{}, err
+	}
+	// A round that overruns delays the next, which must not make its rows look old.
+	p.report.Interval = max(c.Interval, time.Since(p.began)).Milliseconds()
+	p.fill(logs)
+	p.noteShape(groups)
+	return collect.Listing{Records: p.report.Records(c.Topic), Warnings: p.warnings()}, nil
+}
+
+// place files each commit under its partition, and returns the logs that are
+// read, in the order of the report.
+func (p *poll) place(groups []*group) []*log {
+	for _, t := range p.topics {
+		for _, l := range t.logs {
+			l.Commits = nil
+		}
+	}
+	for _, g := range groups {
+		g.each(func(at partitionID, commit round.Commit) {
+			if t := p.topics[at.topic]; t != nil && !t.unreadable && t.logs[at.partition] != nil {
+				l := t.logs[at.partition]
+				l.Commits = append(l.Commits, commit)
+			}
+		})
+	}
+	var logs []*log
+	for _, t := range p.topics {
+		for _, l := range t.logs {
+			if len(l.Commits) > 0 {
+				logs = append(logs, l)
+			} else {
+				l.line = nil
+			}
+		}
+	}
+	slices.SortFunc(logs, compareLogs)
+	return logs
+}
+
+func compareLogs(a, b *log) int {
+	return cmp.Or(cmp.Compare(a.topic.Name, b.topic.Name), cmp.Compare(a.ID, b.ID))
+}
+
+// sparePoints are kept beside those that bound a commit, for later commits.
+const sparePoints = 32
+
+func (p *poll) fill(logs []*log) {
+	var targets []int64
+	for i, l := range logs {
+		if i == 0 || l.topic != logs[i-1].topic {
+			p.report.Topics = append(p.report.Topics, round.Topic{Settings: l.topic.Settings})
+		}
+		targets = l.Targets(targets[:0], l.line)
+		partition, t := l.Partition, &p.report.Topics[len(p.report.Topics)-1]
+		partition.Points = l.line.Around(targets)
+		t.Partitions = append(t.Partitions, partition)
+		if l.Commits = nil; len(targets) > 0 {
+			l.line = l.line.Covering(slices.Min(targets))
+		}
+		l.line = l.line.Thin(targets, sparePoints)
+	}
+	slices.Sort(p.report.Unread)
+}
+
+// noteShape tells the graph's collector that it has something new to see.
+func (p *poll) noteShape(groups []*group) {
+	if p.Changed == nil {
+		return
+	}
+	shape := uint64(1)
+	for name, t := range p.topics {
+		shape += uint64(round.TopicHash(name+t.ID)) * uint64(len(t.logs)+1)
+	}
+	for _, g := range groups {
+		hash, topics := uint64(round.GroupHash(g.name)), map[string]bool{}
+		g.each(func(at partitionID, _ round.Commit) { topics[at.topic] = true })
+		shape += hash
+		for name := range topics {
+			shape += hash * uint64(round.TopicHash(name))
+		}
+	}
+	if shape != p.shape {
+		p.shape = shape
+		p.Changed()
+	}
+}
+
+// warn notes that something could not be read. Of a kind, the first is shown.
+func (p *poll) warn(kind, what string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.troubles[kind] == nil {
+		p.troubles[kind] = &trouble{first: fmt.Sprintf("%s: %v", what, err)}
+	}
+	p.troubles[kind].count++
+}
+
+func (p *poll) warnings() []string {
+	var warnings []string
+	for _, kind := range slices.Sorted(maps.Keys(p.troubles)) {
+		t, more := p.troubles[kind], ""
+		if t.count > 1 {
+			more = fmt.Sprintf(" (and %d more)", t.count-1)
+		}
+		warnings = append(warnings, kind+": "+t.first+more)
+	}
+	return warnings
+}
+
+// ask sends a request to one broker. The client's own routing would let a slow
+// or leaderless partition hold up the answers for all others.
+func ask[R kmsg.Response](ctx context.Context, p *poll, broker int32, request kmsg.Request) (R, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	response, err := p.client.Broker(int(broker)).RetriableRequest(ctx, request)
+	typed, _ := response.(R)
+	return typed, err
+}
+
+// route leaves it to the client to find the brokers for a request.
+func (p *poll) route(ctx context.Context, request kmsg.Request) []kgo.ResponseShard {
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	return p.client.RequestSharded(ctx, request)
+}

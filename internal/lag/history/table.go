@@ -1,0 +1,151 @@
+// Package history is the fold and the reader of lag-history-table.
+//
+// A series is a group on a topic. It has two rings of keys, which are written
+// over in turn, so the table is bounded without a sweep: an hour of samples with
+// every partition, and a week of closed five-minute buckets, an hour to a key.
+package history
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/lag/pack"
+)
+
+// How far back each ring reaches, and in what steps.
+const (
+	SampleSpan = time.Hour
+	SampleStep = 30 * time.Second
+	BucketSpan = 7 * 24 * time.Hour
+	BucketStep = 5 * time.Minute
+)
+
+// ring is a range of keys: prefix, series, slot.
+type ring struct {
+	prefix string
+	step   time.Duration
+	slots  int64
+}
+
+func samples() ring { return ring{"s/", SampleStep, int64(SampleSpan/SampleStep) + 1} }
+func hours() ring   { return ring{"h/", time.Hour, int64(BucketSpan/time.Hour) + 1} }
+
+func (r ring) key(series string, at int64) string {
+	return r.prefix + series + strconv.FormatInt(at/r.step.Milliseconds()%r.slots, 10)
+}
+
+func floor(at int64, step time.Duration) int64 { return at - at%step.Milliseconds() }
+
+// PartitionKey keeps the rows of a group on one partition of lineage.lag, and so
+// its history on one partition of the table.
+func PartitionKey(cluster, group string) string { return cluster + "/" + group }
+
+func groupPath(cluster, group string) string {
+	return url.QueryEscape(cluster) + "/" + url.QueryEscape(group) + "/"
+}
+
+func seriesPath(cluster, group, topic string) string {
+	return groupPath(cluster, group) + url.QueryEscape(topic) + "/"
+}
+
+// Point is lag at a time. A figure that was not known is -1.
+type Point struct {
+	At        int64 `json:"at"`
+	OffsetLag int64 `json:"offset_lag"`
+	TimeLagMs int64 `json:"time_lag_ms"`
+	AgeMs     int64 `json:"age_ms"`
+}
+
+func unknownAt(at int64) Point { return Point{at, codecs.Unknown, codecs.Unknown, codecs.Unknown} }
+
+func (p *Point) describe(c *pack.Codec, near int64) {
+	c.Near(&p.At, near)
+	pack.Int(c, &p.OffsetLag)
+	pack.Int(c, &p.TimeLagMs)
+	c.Near(&p.AgeMs, p.TimeLagMs)
+}
+
+// add rolls up: it sums offsets, takes the greatest times, and leaves out -1.
+func (p *Point) add(other Point) {
+	if other.OffsetLag >= 0 {
+		p.OffsetLag = max(p.OffsetLag, 0) + other.OffsetLag
+	}
+	p.TimeLagMs, p.AgeMs = max(p.TimeLagMs, other.TimeLagMs), max(p.AgeMs, other.AgeMs)
+}
+
+// raise downsamples: it keeps the peaks, which are what people look for.
+func (p *Point) raise(other Point) {
+	p.OffsetLag, p.TimeLagMs, p.AgeMs = max(p.OffsetLag, other.OffsetLag), max(p.TimeLagMs, other.TimeLagMs), max(p.AgeMs, other.AgeMs)
+}
+
+// sample is the last row of each partition of a series, as of a time.
+type sample struct {
+	at int64
+	// peak covers the earlier samples of the open bucket.
+	peak       Point
+	partitions []partition // by id
+}
+
+type partition struct {
+	id         int32
+	appendTime bool // time lag grows with the clock, as age does
+	Point
+}
+
+// asOf carries a row forward. No newer row means that its offsets stood still.
+func (p partition) asOf(at int64) Point {
+	point := p.Point
+	if point.At = at; p.AgeMs > 0 {
+		point.AgeMs += max(at-p.At, 0)
+		if p.appendTime {
+			point.TimeLagMs = point.AgeMs
+		}
+	}
+	return point
+}
+
+func (s *sample) total() Point {
+	total := unknownAt(s.at)
+	for _, p := range s.partitions {
+		total.add(p.asOf(s.at))
+	}
+	return total
+}
+
+// bucket is the open bucket, with this sample in it.
+func (s *sample) bucket() Point {
+	bucket := s.peak
+	bucket.raise(s.total())
+	return bucket
+}
+
+func (s *sample) describe(c *pack.Codec) {
+	pack.Int(c, &s.at)
+	s.peak.describe(c, s.at)
+	pack.Slice(c, &s.partitions, func(p *partition) {
+		pack.Int(c, &p.id)
+		c.Flags(&p.appendTime)
+		p.describe(c, s.at)
+	})
+}
+
+// hour holds the closed buckets of an hour.
+type hour []Point
+
+func (h *hour) describe(c *pack.Codec) {
+	var previous int64
+	pack.Slice(c, h, func(p *Point) {
+		p.describe(c, previous+BucketStep.Milliseconds())
+		previous = p.At
+	})
+}
+
+func decode(key string, value []byte, describe func(*pack.Codec)) error {
+	if err := pack.Decode(value, describe); err != nil {
+		return fmt.Errorf("decode lag history row %q: %w", key, err)
+	}
+	return nil
+}

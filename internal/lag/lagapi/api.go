@@ -1,0 +1,123 @@
+// Package lagapi holds the HTTP routes under /api/lag.
+package lagapi
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/watershed/watershed/internal/lag"
+	"github.com/watershed/watershed/internal/lag/history"
+	"github.com/watershed/watershed/internal/reply"
+	"github.com/watershed/watershed/internal/stream"
+)
+
+// Register adds the routes. histories gives the partition of lag-history-table
+// for a partition key of lineage.lag, or nil while it is not restored.
+func Register(mux *http.ServeMux, view *lag.View, histories func(partitionKey string) stream.Reader) {
+	route := func(path string, serve func(http.ResponseWriter, lag.Snapshot, lag.Filter, url.Values)) {
+		mux.HandleFunc("GET /api/lag"+path, func(w http.ResponseWriter, r *http.Request) {
+			// URL.Query would drop a filter that it cannot parse, and so select all.
+			query, err := url.ParseQuery(r.URL.RawQuery)
+			if err != nil {
+				reply.Errorf(w, http.StatusBadRequest, "the query is not percent-encoded: %v", err)
+				return
+			}
+			serve(w, view.Now(), lag.Filter{Cluster: query.Get("cluster"), Env: query.Get("env"), Group: query.Get("group"), Topic: query.Get("topic")}, query)
+		})
+	}
+	for path, uncommitted := range map[string]bool{"": false, "/partitions": true} {
+		route(path, func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) {
+			w.Header().Set("Content-Type", "application/json")
+			_ = lag.WriteRows(w, s.Rows(f, uncommitted)) // fails only when the client has gone
+		})
+	}
+	route("/groups", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) { reply.JSON(w, s.Groups(f)) })
+	route("/topics", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) { reply.JSON(w, s.Topics(f)) })
+	route("/history", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, query url.Values) {
+		serveHistory(w, s, f, query, histories)
+	})
+}
+
+// History is the answer of /api/lag/history.
+type History struct {
+	Cluster     string `json:"cluster"`
+	GroupID     string `json:"group_id"`
+	Topic       string `json:"topic,omitempty"`
+	PartitionID *int32 `json:"partition_id,omitempty"`
+	// StepMs is the least time between points. A gap over MaxGapMs was not watched.
+	StepMs   int64           `json:"step_ms"`
+	MaxGapMs int64           `json:"max_gap_ms"`
+	Points   []history.Point `json:"points"`
+}
+
+func serveHistory(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, query url.Values, histories func(string) stream.Reader) {
+	q, err := parseHistory(f, query)
+	if err != nil {
+		reply.Errorf(w, http.StatusBadRequest, "%v", err)
+		return
+	}
+	groups := s.Groups(f)
+	if len(groups) == 0 {
+		on := ""
+		if f.Topic != "" {
+			on = fmt.Sprintf(" on topic %q", f.Topic)
+		}
+		reply.Errorf(w, http.StatusNotFound, "no group %q%s; /api/lag/topics lists the known ones", f.Group, on)
+		return
+	}
+	if len(groups) > 1 {
+		reply.Errorf(w, http.StatusBadRequest, "group %q is in %d clusters; add cluster=", f.Group, len(groups))
+		return
+	}
+	q.Cluster = groups[0].Cluster
+	table := histories(history.PartitionKey(q.Cluster, q.Group))
+	if table == nil {
+		reply.Errorf(w, http.StatusServiceUnavailable, "lag history is still being restored")
+		return
+	}
+	answer := History{Cluster: q.Cluster, GroupID: q.Group, Topic: q.Topic, StepMs: q.Step().Milliseconds(), MaxGapMs: history.MaxGap.Milliseconds()}
+	if q.Partition != history.AllPartitions {
+		answer.PartitionID = &q.Partition
+	}
+	if answer.Points, err = history.Read(table, q, time.UnixMilli(s.Time())); err != nil {
+		reply.Errorf(w, http.StatusInternalServerError, "%v", err)
+		return
+	}
+	reply.JSON(w, answer)
+}
+
+func parseHistory(f lag.Filter, query url.Values) (history.Query, error) {
+	q := history.Query{Group: f.Group, Topic: f.Topic, Partition: history.AllPartitions, Window: history.SampleSpan}
+	if f.Group == "" {
+		return q, fmt.Errorf("group= is missing")
+	}
+	limit, kept := history.BucketSpan, "7d"
+	if text := query.Get("partition"); text != "" {
+		id, err := strconv.ParseUint(text, 10, 31)
+		if err != nil || f.Topic == "" {
+			return q, fmt.Errorf("partition=%q: give a partition's number, and topic= with it", text)
+		}
+		q.Partition, limit, kept = int32(id), history.SampleSpan, "1h for a partition"
+	}
+	if text := query.Get("window"); text != "" {
+		if q.Window = parseWindow(text); q.Window <= 0 || q.Window > limit {
+			return q, fmt.Errorf("window=%q: give a duration such as 15m, 6h or 2d, up to %s", text, kept)
+		}
+	}
+	return q, nil
+}
+
+// parseWindow returns 0 for a text that is no duration.
+func parseWindow(text string) time.Duration {
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		days, _ := strconv.ParseUint(number, 10, 64)
+		return time.Duration(min(days, math.MaxUint8)) * 24 * time.Hour
+	}
+	window, _ := time.ParseDuration(text)
+	return window
+}

@@ -1,0 +1,186 @@
+// Package pack is the compact binary encoding of the lag topics and tables.
+// One function describes a type for both directions, so that its writer and
+// its reader cannot drift apart.
+package pack
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// version is the first byte of every value.
+const version = 1
+
+var errDamaged = errors.New("the value is cut short or damaged")
+
+// Codec writes the values that it is shown, or reads into them. After an error
+// it reads zeros, so a description needs no checks of its own.
+type Codec struct {
+	data    []byte
+	reading bool
+	err     error
+	written map[any]uint64 // strings and pointers, numbered as they first appear
+	read    []any
+}
+
+// Encode writes a value by its description.
+func Encode(describe func(*Codec)) []byte {
+	c := Codec{data: append(make([]byte, 0, 128), version)}
+	describe(&c)
+	return c.data
+}
+
+// Decode reads a value by its description. The result shares nothing with data.
+func Decode(data []byte, describe func(*Codec)) error {
+	if len(data) == 0 {
+		return errDamaged
+	}
+	if data[0] != version {
+		return fmt.Errorf("format version %d is not the supported %d: a newer Watershed or another program wrote it", data[0], version)
+	}
+	c := Codec{data: data[1:], reading: true}
+	describe(&c)
+	if len(c.data) > 0 {
+		c.fail()
+	}
+	return c.err
+}
+
+func (c *Codec) fail() { c.err, c.data = errDamaged, nil }
+
+// uvarint writes value, or ignores it and returns what it read.
+func (c *Codec) uvarint(value uint64) uint64 {
+	if !c.reading {
+		c.data = binary.AppendUvarint(c.data, value)
+		return value
+	}
+	value, n := binary.Uvarint(c.data)
+	if n <= 0 {
+		c.fail()
+		return 0
+	}
+	c.data = c.data[n:]
+	return value
+}
+
+// length refuses a count that the rest of the data cannot hold.
+func (c *Codec) length(n int) int {
+	length := c.uvarint(uint64(n))
+	if c.reading && length > uint64(len(c.data)) {
+		c.fail()
+		return 0
+	}
+	return int(length)
+}
+
+func zigzag(v int64) uint64   { return uint64(v<<1) ^ uint64(v>>63) }
+func unzigzag(u uint64) int64 { return int64(u>>1) ^ -int64(u&1) }
+
+// Int codes a number that is mostly small.
+func Int[T ~int | ~int32 | ~int64 | ~uint8 | ~uint32](c *Codec, v *T) {
+	if u := c.uvarint(zigzag(int64(*v))); c.reading {
+		*v = T(unzigzag(u))
+	}
+}
+
+// Near codes a number that is 0, -1, or mostly close to base.
+func (c *Codec) Near(v *int64, base int64) {
+	const zero, minusOne, far, first = 0, 1, 2, 3
+	distance := zigzag(*v - base)
+	tag := distance + first
+	switch {
+	case *v == 0:
+		tag = zero
+	case *v == -1:
+		tag = minusOne
+	case distance > math.MaxUint64-first:
+		tag = far
+	}
+	switch tag = c.uvarint(tag); {
+	case tag == far:
+		Int(c, v)
+	case !c.reading:
+	case tag < far:
+		*v = -int64(tag)
+	default:
+		*v = base + unzigzag(tag-first)
+	}
+}
+
+// Flags codes up to seven booleans in one byte.
+func (c *Codec) Flags(flags ...*bool) {
+	var bits uint64
+	for i, flag := range flags {
+		if *flag {
+			bits |= 1 << i
+		}
+	}
+	if bits = c.uvarint(bits); c.reading {
+		for i, flag := range flags {
+			*flag = bits&(1<<i) != 0
+		}
+	}
+}
+
+// String codes a text. A repeat costs a back-reference.
+func (c *Codec) String(s *string) {
+	shared(c, s, func() {
+		n := c.length(len(*s))
+		if c.reading {
+			*s, c.data = string(c.data[:n]), c.data[n:]
+		} else {
+			c.data = append(c.data, *s...)
+		}
+	})
+}
+
+// Pointer codes a pointer that is not nil. Equal pointers stay equal.
+func Pointer[T any](c *Codec, p **T, describe func(*T, *Codec)) {
+	shared(c, p, func() {
+		if c.reading {
+			*p = new(T)
+		}
+		describe(*p, c)
+	})
+	if *p == nil {
+		*p = new(T) // the data is damaged, but the description goes on
+	}
+}
+
+func shared[T comparable](c *Codec, v *T, first func()) {
+	if !c.reading {
+		if number := c.uvarint(c.written[*v]); number == 0 {
+			first()
+			if c.written == nil {
+				c.written = map[any]uint64{}
+			}
+			c.written[*v] = uint64(len(c.written) + 1)
+		}
+		return
+	}
+	number, ok := c.uvarint(0), false
+	if number == 0 {
+		first()
+		c.read = append(c.read, *v)
+		return
+	}
+	if number <= uint64(len(c.read)) {
+		*v, ok = c.read[number-1].(T)
+	}
+	if !ok {
+		c.fail()
+	}
+}
+
+// Slice codes a list whose elements take at least a byte each.
+func Slice[S ~[]T, T any](c *Codec, s *S, each func(*T)) {
+	n := c.length(len(*s))
+	if c.reading && n > 0 {
+		*s = make(S, n)
+	}
+	for i := 0; i < n && c.err == nil; i++ {
+		each(&(*s)[i])
+	}
+}

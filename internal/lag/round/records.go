@@ -1,0 +1,86 @@
+package round
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/watershed/watershed/internal/lag/pack"
+	"github.com/watershed/watershed/internal/stream"
+)
+
+const (
+	// maxCommits bounds the rows that one record makes the fold emit, and so
+	// the size of its transaction.
+	maxCommits = 5000
+	// maxUnread bounds the hashes in a record. Past it the round is incomplete.
+	maxUnread = 20_000
+)
+
+// Records cuts a whole round into the records of lineage.offsets.
+func (r Report) Records(topic string) []stream.Record {
+	if len(r.Unread) > maxUnread {
+		r.Unread, r.Incomplete = nil, true
+	}
+	var shards [Shards][]Topic
+	for _, t := range r.Topics {
+		shards[ShardOf(t.Name)] = append(shards[ShardOf(t.Name)], t)
+	}
+	var records []stream.Record
+	for r.Shard, r.Topics = range shards {
+		r.From, r.To, r.Last = Key{}, Key{}, true
+		for _, value := range r.encode(nil) {
+			records = append(records, stream.Record{
+				Topic: topic, Key: r.Cluster + "/" + strconv.Itoa(r.Shard), Value: value,
+				Headers: stream.FormatHeaders(), Time: time.UnixMilli(r.At),
+			})
+		}
+	}
+	return records
+}
+
+// encode appends the report as one value, or halves it until its parts fit.
+func (r Report) encode(values [][]byte) [][]byte {
+	commits := 0
+	for _, t := range r.Topics {
+		for _, p := range t.Partitions {
+			commits += len(p.Commits)
+		}
+	}
+	if commits <= maxCommits {
+		if value := pack.Encode(r.describe); len(value) < stream.MaxValueBytes || commits <= 1 {
+			return append(values, value)
+		}
+	}
+	first, second := r.halve()
+	return second.encode(first.encode(values))
+}
+
+// halve cuts between topics if it can, else between partitions, else groups.
+func (r Report) halve() (first, second Report) {
+	first, second = r, r
+	cut := Key{}
+	if n := len(r.Topics); n > 1 {
+		first.Topics, second.Topics = r.Topics[:n/2], r.Topics[n/2:]
+	} else {
+		left, right := r.Topics[0], r.Topics[0]
+		if n := len(left.Partitions); n > 1 {
+			left.Partitions, right.Partitions = left.Partitions[:n/2], left.Partitions[n/2:]
+		} else {
+			p := left.Partitions[0]
+			n := len(p.Commits)
+			left.Partitions, right.Partitions = []Partition{p.with(p.Commits[:n/2])}, []Partition{p.with(p.Commits[n/2:])}
+			cut.Group = p.Commits[n/2].Consumer.Group
+		}
+		cut.Partition = right.Partitions[0].ID
+		first.Topics, second.Topics = []Topic{left}, []Topic{right}
+	}
+	cut.Topic = second.Topics[0].Name
+	first.To, first.Last, second.From = cut, false, cut
+	return first, second
+}
+
+func (p Partition) with(commits []Commit) Partition {
+	p.Commits = commits
+	p.Points = p.Points.Around(p.Targets(nil, p.Points))
+	return p
+}

@@ -1,0 +1,224 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/lag/pack"
+	"github.com/watershed/watershed/internal/lag/round"
+	"github.com/watershed/watershed/internal/stream"
+)
+
+const (
+	// RepeatEvery is how often a row that does not change is emitted.
+	RepeatEvery = 5 * time.Minute
+	// lapse is how long the rows of a cluster outlive its last round, while
+	// other clusters report. It has then left the config.
+	lapse = 35 * 24 * time.Hour
+)
+
+// Fold turns the reports of lineage.offsets into lag-state-table and lag rows.
+// It keeps nothing in memory.
+type Fold struct {
+	// Emit gets each row that changed, and nil for one that is gone. A fold
+	// without it only keeps the table.
+	Emit func(tx *stream.Tx, key codecs.LagKey, row *codecs.LagRow) error
+}
+
+// Apply implements stream.Fold.
+func (f Fold) Apply(tx *stream.Tx, record stream.Record) error {
+	report, err := round.Decode(record.Value)
+	if err != nil {
+		return err
+	}
+	previous, err := f.fold(tx, report)
+	if err != nil || !report.Last {
+		return err
+	}
+	clock := ShardClock{Cluster: report.Cluster, Shard: report.Shard, Clock: report.Clock}
+	tx.Put(ClockPrefix+shardPath(report.Cluster, report.Shard), pack.Encode(clock.describe))
+	if hour := time.Hour.Milliseconds(); previous.At/hour != report.At/hour {
+		return f.dropLapsed(tx, report.Clock)
+	}
+	return nil
+}
+
+func (f Fold) dropLapsed(tx *stream.Tx, now round.Clock) (err error) {
+	tx.Scan(ClockPrefix, func(key string, value []byte) bool {
+		var clock ShardClock
+		if clock, err = DecodeClock(key, value); err == nil && now.At-clock.At > lapse.Milliseconds() {
+			_, err = f.fold(tx, &round.Report{Cluster: clock.Cluster, Shard: clock.Shard, Clock: now, Last: true})
+			tx.Delete(key)
+		}
+		return err == nil
+	})
+	return err
+}
+
+// step is the folding of one report.
+type step struct {
+	Fold
+	tx       *stream.Tx
+	report   *round.Report
+	previous round.Clock
+	blobs    stream.Blob
+	blocks   map[string]*storedBlock
+	err      error // the first of Emit
+	row      codecs.LagRow
+	targets  []int64
+}
+
+type storedBlock struct {
+	*Block
+	reported [blockSize]*round.Partition
+}
+
+// fold returns the clock of the shard's previous round.
+func (f Fold) fold(tx *stream.Tx, report *round.Report) (round.Clock, error) {
+	path := shardPath(report.Cluster, report.Shard)
+	s := step{Fold: f, tx: tx, report: report, blobs: stream.Blob{Prefix: BlockPrefix + path}, blocks: map[string]*storedBlock{}}
+	if err := s.load(path); err != nil {
+		return s.previous, err
+	}
+	s.dropRecreated()
+	for i := range report.Topics {
+		s.place(&report.Topics[i])
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.blocks)) {
+		block := s.blocks[key]
+		for i := range block.Partitions {
+			p := &block.Partitions[i]
+			s.update(block.Block, p, block.reported[p.ID%blockSize])
+		}
+		block.Partitions = slices.DeleteFunc(block.Partitions, func(p Partition) bool { return len(p.Positions) == 0 })
+		if len(block.Partitions) > 0 {
+			s.blobs.Put(tx, key, pack.Encode(block.describe))
+		} else {
+			s.blobs.Delete(tx, key)
+		}
+	}
+	return s.previous, s.err
+}
+
+// load reads the shard's clock, and the blocks of the topics in range.
+func (s *step) load(path string) error {
+	if value := s.tx.Get(ClockPrefix + path); value != nil {
+		clock, err := DecodeClock(ClockPrefix+path, value)
+		if err != nil {
+			return err
+		}
+		s.previous = clock.Clock
+	}
+	return s.blobs.Each(s.tx, func(key string, data []byte) error {
+		if topic := topicOf(key); topic < s.report.From.Topic || !s.report.Last && topic > s.report.To.Topic {
+			return nil
+		}
+		block, err := decodeBlock(key, data)
+		s.blocks[key] = &storedBlock{Block: block}
+		return err
+	})
+}
+
+// dropRecreated forgets each topic that has a new id. All its tombstones come
+// before its first new row, so that its history ends too.
+func (s *step) dropRecreated() {
+	for _, key := range slices.Sorted(maps.Keys(s.blocks)) {
+		block := s.blocks[key]
+		i, found := slices.BinarySearchFunc(s.report.Topics, block.Name, func(t round.Topic, name string) int { return cmp.Compare(t.Name, name) })
+		if !found || block.ID == "" || s.report.Topics[i].ID == "" || s.report.Topics[i].ID == block.ID {
+			continue
+		}
+		for _, p := range block.Partitions {
+			for i := range p.Positions {
+				s.emitGone(block.Block, &p, &p.Positions[i])
+			}
+		}
+		block.Partitions = nil
+	}
+}
+
+// place files a topic's partitions under their blocks, making what is missing.
+func (s *step) place(topic *round.Topic) {
+	var block *storedBlock
+	for i := range topic.Partitions {
+		id := topic.Partitions[i].ID
+		if i == 0 || id/blockSize != topic.Partitions[i-1].ID/blockSize {
+			key := blockKey(topic.Name, id)
+			if block = s.blocks[key]; block == nil {
+				block = &storedBlock{Block: &Block{Cluster: s.report.Cluster}}
+				s.blocks[key] = block
+			}
+			block.Settings = topic.Settings
+		}
+		block.reported[id%blockSize] = &topic.Partitions[i]
+		if at, found := slices.BinarySearchFunc(block.Partitions, id, func(p Partition, id int32) int { return cmp.Compare(p.ID, id) }); !found {
+			block.Partitions = slices.Insert(block.Partitions, at, Partition{ID: id, Start: codecs.Unknown, End: codecs.Unknown})
+		}
+	}
+}
+
+// update merges the commits of a partition into its positions. Both are in the
+// order of their groups. reported is nil if the report lacks the partition.
+func (s *step) update(block *Block, p *Partition, reported *round.Partition) {
+	var commits []round.Commit
+	if reported != nil {
+		p.observe(reported, s.report.Clock, s.previous)
+		commits = reported.Commits
+	}
+	due := s.repeatDue(block) || p.endMovedAt == s.report.At
+	old := p.Positions
+	p.Positions = make([]Position, 0, max(len(old), len(commits)))
+	for len(old) > 0 || len(commits) > 0 {
+		before := Position{Offset: round.NoCommit}
+		if len(old) > 0 && (len(commits) == 0 || old[0].Consumer.Group <= commits[0].Consumer.Group) {
+			before, old = old[0], old[1:]
+		}
+		at := before
+		if len(commits) > 0 && (before.Consumer == nil || before.Consumer.Group == commits[0].Consumer.Group) {
+			at.advance(&block.Settings, p, commits[0], s.report.Clock)
+			commits = commits[1:]
+		} else if key := (round.Key{Topic: block.Name, Partition: p.ID, Group: at.Consumer.Group}); !s.report.Covers(key) {
+			p.Positions = append(p.Positions, at)
+			continue
+		} else if s.report.Missed(key) && at.Offset != round.NoCommit {
+			at.verdict = commitUnread
+			if reported == nil {
+				p.miss(s.previous)
+			}
+		} else {
+			s.emitGone(block, p, &before)
+			continue
+		}
+		p.Positions = append(p.Positions, at)
+		if at.Offset == round.NoCommit {
+			s.emitGone(block, p, &before)
+		} else if s.Emit != nil && (due || at.differs(&before)) {
+			s.row = Reading{block, p, &at, s.report.Clock}.Row(s.report.At)
+			s.err = cmp.Or(s.err, s.Emit(s.tx, s.row.Key(), &s.row))
+		}
+	}
+	if reported != nil {
+		s.targets = p.thin(s.targets[:0])
+	}
+}
+
+func (at *Position) differs(before *Position) bool {
+	return at.Offset != before.Offset || at.lag != before.lag || at.verdict != before.verdict ||
+		at.basis != before.basis || at.Consumer.MemberID != before.Consumer.MemberID
+}
+
+// repeatDue needs no time per row. Topics take turns, to spread the load.
+func (s *step) repeatDue(block *Block) bool {
+	period, phase := RepeatEvery.Milliseconds(), int64(round.TopicHash(block.Name))
+	return (s.report.At+phase)/period != (s.previous.At+phase)/period
+}
+
+func (s *step) emitGone(block *Block, p *Partition, at *Position) {
+	if s.Emit != nil && at.Offset != round.NoCommit {
+		key := codecs.LagKey{Cluster: block.Cluster, GroupID: at.Consumer.Group, Topic: block.Name, PartitionID: p.ID}
+		s.err = cmp.Or(s.err, s.Emit(s.tx, key, nil))
+	}
+}

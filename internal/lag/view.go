@@ -1,0 +1,197 @@
+// Package lag serves consumer lag from lag-state-table: rows, and rollups by
+// group and by group and topic. Its subpackages hold the folds and the formats.
+package lag
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/watershed/watershed/internal/lag/round"
+	"github.com/watershed/watershed/internal/lag/state"
+	"github.com/watershed/watershed/internal/stream"
+)
+
+// View is the memory of lag-state-table. It is a stream.Projection.
+type View struct {
+	envs    map[string]string
+	started int64
+
+	mu     sync.Mutex
+	tables map[int32]*table
+	index  *index // nil after a change; built by the next reader
+}
+
+type table struct {
+	blocks map[string]*state.Block // never changed, only replaced
+	clocks map[string]state.ShardClock
+}
+
+// NewView shows the observed clusters, given with their envs. Rows that other
+// clusters left in the table stay hidden.
+func NewView(envs map[string]string) *View {
+	return &View{envs: envs, started: time.Now().UnixMilli(), tables: map[int32]*table{}}
+}
+
+func newTable() *table {
+	return &table{blocks: map[string]*state.Block{}, clocks: map[string]state.ShardClock{}}
+}
+
+// Load implements stream.Projection.
+func (v *View) Load(partition int32, reader stream.Reader) error {
+	var keys []string
+	for _, prefix := range [...]string{state.BlockPrefix, state.ClockPrefix} {
+		reader.Scan(prefix, func(key string, _ []byte) bool {
+			keys = append(keys, key)
+			return true
+		})
+	}
+	loaded := newTable()
+	err := loaded.read(keys, reader)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.tables[partition], v.index = loaded, nil
+	return err
+}
+
+// Apply implements stream.Projection.
+func (v *View) Apply(partition int32, updates []stream.Update, reader stream.Reader) error {
+	keys := make([]string, len(updates))
+	for i, update := range updates {
+		keys[i] = update.Key
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.tables[partition] == nil {
+		v.tables[partition] = newTable()
+	}
+	v.index = nil
+	return v.tables[partition].read(keys, reader)
+}
+
+func (t *table) read(keys []string, reader stream.Reader) error {
+	for _, key := range keys {
+		switch {
+		case strings.HasPrefix(key, state.BlockPrefix):
+			block, err := state.ReadBlock(reader, key)
+			if err != nil {
+				return err
+			}
+			if delete(t.blocks, key); block != nil {
+				block.DropTimelines()
+				t.blocks[key] = block
+			}
+		case strings.HasPrefix(key, state.ClockPrefix):
+			delete(t.clocks, key)
+			if value := reader.Get(key); value != nil {
+				clock, err := state.DecodeClock(key, value)
+				if err != nil {
+					return err
+				}
+				t.clocks[key] = clock
+			}
+		}
+	}
+	return nil
+}
+
+// Folded reports whether a whole round of a cluster, made since the view was,
+// has reached it. That happens on a cluster without groups too.
+func (v *View) Folded(cluster string) bool { return v.Now().LastRound(cluster).At >= v.started }
+
+// Now is the view as of this moment.
+func (v *View) Now() Snapshot { return v.At(time.Now()) }
+
+// At is the view's present content, with ages as of a time.
+func (v *View) At(now time.Time) Snapshot {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.index == nil {
+		v.index = v.buildIndex()
+	}
+	return Snapshot{v.index, now.UnixMilli()}
+}
+
+// index orders the positions by cluster, group, topic and partition.
+type index struct {
+	envs   map[string]string
+	clocks map[string]*[round.Shards]round.Clock
+	groups []*group
+	byName map[groupName]*group
+}
+
+type groupName struct{ cluster, group string }
+
+type group struct {
+	groupName
+	topics []*series
+}
+
+// series is a group on a topic.
+type series struct {
+	block  *state.Block // any of the topic's
+	clock  round.Clock
+	places []place
+}
+
+type place struct {
+	partition *state.Partition
+	position  *state.Position
+}
+
+func (s *series) reading(at place) state.Reading {
+	return state.Reading{Block: s.block, Partition: at.partition, Position: at.position, Round: s.clock}
+}
+
+func (v *View) buildIndex() *index {
+	x := &index{envs: v.envs, clocks: map[string]*[round.Shards]round.Clock{}, byName: map[groupName]*group{}}
+	for cluster := range v.envs {
+		x.clocks[cluster] = new([round.Shards]round.Clock)
+	}
+	var blocks []*state.Block
+	for _, t := range v.tables {
+		for _, clock := range t.clocks {
+			if shards := x.clocks[clock.Cluster]; shards != nil {
+				shards[clock.Shard] = clock.Clock
+			}
+		}
+		for _, block := range t.blocks {
+			if x.clocks[block.Cluster] != nil {
+				blocks = append(blocks, block)
+			}
+		}
+	}
+	slices.SortFunc(blocks, func(a, b *state.Block) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Partitions[0].ID, b.Partitions[0].ID))
+	})
+	for _, block := range blocks {
+		x.add(block)
+	}
+	x.groups = slices.SortedFunc(maps.Values(x.byName), func(a, b *group) int {
+		return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.group, b.group))
+	})
+	return x
+}
+
+func (x *index) add(block *state.Block) {
+	clock := x.clocks[block.Cluster][round.ShardOf(block.Name)]
+	for i := range block.Partitions {
+		p := &block.Partitions[i]
+		for j := range p.Positions {
+			name := groupName{block.Cluster, p.Positions[j].Consumer.Group}
+			g := x.byName[name]
+			if g == nil {
+				g = &group{groupName: name}
+				x.byName[name] = g
+			}
+			if len(g.topics) == 0 || g.topics[len(g.topics)-1].block.Name != block.Name {
+				g.topics = append(g.topics, &series{block: block, clock: clock, places: make([]place, 0, len(block.Partitions))})
+			}
+			s := g.topics[len(g.topics)-1]
+			s.places = append(s.places, place{p, &p.Positions[j]})
+		}
+	}
+}
