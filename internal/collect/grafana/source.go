@@ -1,0 +1,189 @@
+// Package grafana polls Grafana's HTTP API for dashboards and data sources.
+package grafana
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/watershed/watershed/internal/collect"
+	extract "github.com/watershed/watershed/internal/extract/grafana"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/restclient"
+)
+
+// DefaultInterval is long, since every poll fetches every dashboard.
+const DefaultInterval = 10 * time.Minute
+
+const (
+	pageSize     = 1000
+	maxPages     = 100
+	parallelism  = 4
+	maxFailures  = 20
+	sourcesThing = "datasources"
+)
+
+// Config is one Grafana organisation.
+type Config struct {
+	collect.Common    `yaml:",inline"`
+	restclient.Config `yaml:",inline"`
+	// Tags, if set, leaves out the dashboards that lack one of them.
+	Tags []string `yaml:"tags"`
+}
+
+// Validate checks the config, and connects to nothing.
+func (c Config) Validate() error {
+	_, err := restclient.New(c.Config)
+	return err
+}
+
+// NewSource connects to nothing until the first poll.
+func NewSource(config Config) (collect.Source, error) {
+	client, err := restclient.New(config.Config)
+	if err != nil {
+		return collect.Source{}, fmt.Errorf("grafana %q: %w", config.Name, err)
+	}
+	if config.Interval <= 0 {
+		config.Interval = DefaultInterval
+	}
+	poll := func(ctx context.Context) (collect.Listing, error) {
+		round := round{client: client, config: config, library: map[string]func() ([]byte, error){}}
+		return round.run(ctx)
+	}
+	return collect.Source{Name: "grafana/" + config.Name, Interval: config.Interval, Poll: poll, Close: client.HTTP.CloseIdleConnections}, nil
+}
+
+// round is one poll.
+type round struct {
+	client *restclient.Client
+	config Config
+
+	mu       sync.Mutex
+	library  map[string]func() ([]byte, error)
+	failures int
+}
+
+func (r *round) run(ctx context.Context) (collect.Listing, error) {
+	uids, err := r.search(ctx)
+	if err != nil {
+		return collect.Listing{}, err
+	}
+	snapshots, faults := make([]fact.Snapshot, len(uids)+1), make([]error, len(uids)+1)
+	snapshots[0], faults[0] = r.dataSources(ctx)
+	listed := map[string]bool{sourcesThing: true}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for i, uid := range uids {
+		listed[thing(uid)] = true
+		group.Go(func() error {
+			snapshots[i+1], faults[i+1] = r.dashboard(groupCtx, uid)
+			return r.giveUpAfter(faults[i+1])
+		})
+	}
+	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+		return collect.Listing{}, err
+	}
+	// What is listed and could not be read keeps its last snapshot.
+	listing := collect.Listing{Gone: func(thing string) bool { return !listed[thing] }}
+	for i, fault := range faults {
+		if fault == nil {
+			listing.Snapshots = append(listing.Snapshots, snapshots[i])
+		} else {
+			listing.Warnings = append(listing.Warnings, fault.Error())
+		}
+	}
+	return listing, nil
+}
+
+func thing(uid string) string { return "dashboard/" + uid }
+
+// giveUpAfter spares a Grafana that has stopped answering its remaining requests.
+func (r *round) giveUpAfter(fault error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if fault == nil || restclient.Status(fault)/100 == 4 {
+		r.failures = 0
+	} else if r.failures++; r.failures >= maxFailures {
+		return fmt.Errorf("%d dashboards in a row failed, the last with %w", maxFailures, fault)
+	}
+	return nil
+}
+
+func (r *round) search(ctx context.Context) (uids []string, err error) {
+	type hit struct {
+		UID string `json:"uid"`
+	}
+	seen := map[string]bool{}
+	for page := 1; page <= maxPages; page++ {
+		query := url.Values{"type": {"dash-db"}, "limit": {fmt.Sprint(pageSize)}, "page": {fmt.Sprint(page)}, "tag": r.config.Tags}
+		hits, err := restclient.Get[[]hit](ctx, r.client, "/api/search?"+query.Encode())
+		if err != nil {
+			return nil, err
+		}
+		for _, hit := range hits {
+			if hit.UID != "" && !seen[hit.UID] {
+				seen[hit.UID], uids = true, append(uids, hit.UID)
+			}
+		}
+		if len(hits) < pageSize {
+			return uids, nil
+		}
+	}
+	return nil, fmt.Errorf("GET /api/search: more than %d dashboards; choose some with tags", pageSize*maxPages)
+}
+
+func (r *round) dataSources(ctx context.Context) (fact.Snapshot, error) {
+	reply, err := r.client.Do(ctx, http.MethodGet, "/api/datasources", nil)
+	if restclient.Status(err) == http.StatusForbidden {
+		return fact.Snapshot{}, fmt.Errorf("%w; grant datasources:read, or list the provisioning files under files", err)
+	} else if err != nil {
+		return fact.Snapshot{}, err
+	}
+	snapshot, err := extract.DataSources(reply, sourcesThing, r.config.Scope())
+	if err != nil {
+		return snapshot, fmt.Errorf("GET /api/datasources: %w", err)
+	}
+	return snapshot, nil
+}
+
+func (r *round) dashboard(ctx context.Context, uid string) (fact.Snapshot, error) {
+	path := "/api/dashboards/uid/" + url.PathEscape(uid)
+	reply, err := r.client.Do(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return fact.Snapshot{}, err
+	}
+	var libraryFault error
+	dashboard, err := extract.ParseDashboard(reply, func(uid string) []byte {
+		element, err := r.libraryPanel(ctx, uid)
+		// A panel that is deleted or denied stays so; any other fault may pass.
+		if status := restclient.Status(err); err != nil && status != http.StatusNotFound && status != http.StatusForbidden {
+			libraryFault = err
+		}
+		return element
+	})
+	if err = errors.Join(err, libraryFault); err != nil {
+		return fact.Snapshot{}, fmt.Errorf("GET %s: %w", path, err)
+	}
+	dashboard.UID, dashboard.URL = uid, r.client.Base+"/d/"+url.PathEscape(uid)
+	return dashboard.Snapshot(thing(uid), r.config.Scope()), nil
+}
+
+// libraryPanel fetches each shared panel once in a round.
+func (r *round) libraryPanel(ctx context.Context, uid string) ([]byte, error) {
+	r.mu.Lock()
+	fetch := r.library[uid]
+	if fetch == nil {
+		fetch = sync.OnceValues(func() ([]byte, error) {
+			return r.client.Do(ctx, http.MethodGet, "/api/library-elements/"+url.PathEscape(uid), nil)
+		})
+		r.library[uid] = fetch
+	}
+	r.mu.Unlock()
+	return fetch()
+}

@@ -1,0 +1,254 @@
+package grafana
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/watershed/watershed/internal/redact"
+)
+
+// Dashboard is what lineage needs of a classic or a V2 dashboard model.
+type Dashboard struct {
+	UID       string              `json:"uid"`
+	Title     string              `json:"title"`
+	Folder    string              `json:"folder,omitempty"`
+	URL       string              `json:"url,omitempty"`
+	Tags      []string            `json:"tags,omitempty"`
+	Variables map[string]variable `json:"variables,omitempty"`
+	Panels    []panel             `json:"panels,omitempty"`
+	// Unread names the library panels whose model was not at hand.
+	Unread []string `json:"unread,omitempty"`
+}
+
+type panel struct {
+	ID      string   `json:"id,omitempty"`
+	Title   string   `json:"title,omitempty"`
+	Targets []target `json:"targets"`
+}
+
+// target is one query, in SQL or for Elasticsearch.
+type target struct {
+	Source sourceRef `json:"source,omitzero"`
+	SQL    string    `json:"sql,omitempty"`
+	Search *search   `json:"search,omitempty"`
+}
+
+// sourceRef is a data source's uid or name, a variable, or empty for the default.
+type sourceRef struct {
+	ID   string `json:"id,omitempty"`
+	Type string `json:"type,omitempty"`
+}
+
+type variable struct {
+	// Values start with the current one.
+	Values []string `json:"values,omitempty"`
+	// Closed says that no other value can be chosen.
+	Closed bool `json:"closed,omitempty"`
+	// Quoted says that Grafana writes the values as SQL strings.
+	Quoted bool `json:"quoted,omitempty"`
+	// Plugin is the type of the data sources that the variable chooses from.
+	Plugin string `json:"plugin,omitempty"`
+}
+
+// Library gives the JSON reply of /api/library-elements/<uid>, or nil.
+type Library func(uid string) []byte
+
+type modelReader struct {
+	Dashboard
+	library func(uid string) node
+}
+
+// modelOf unwraps an API reply, an import request or a Kubernetes resource.
+func modelOf(document node) (model node, ok bool) {
+	model = document
+	if document.at("dashboard").isObject() {
+		model = document.at("dashboard")
+	} else if strings.HasPrefix(document.at("apiVersion").text(), "dashboard.grafana.app/") {
+		return document.at("spec"), true
+	}
+	classic := model.at("panels").exists() || model.at("rows").exists() && (model.at("schemaVersion").exists() || model.at("templating").exists())
+	return model, classic && (model.at("title").exists() || model.at("schemaVersion").exists()) ||
+		model.at("elements").isObject() && model.at("layout", "kind").exists()
+}
+
+func readDashboard(document, model node, library func(uid string) node) Dashboard {
+	r := modelReader{library: library, Dashboard: Dashboard{
+		UID:       cmp.Or(model.at("uid").text(), document.at("metadata", "name").text()),
+		Title:     model.at("title").text(),
+		Folder:    document.at("meta", "folderTitle").text(),
+		Variables: map[string]variable{},
+	}}
+	for _, tag := range model.at("tags").items() {
+		r.Tags = append(r.Tags, tag.text())
+	}
+	r.readClassic(model)
+	r.readV2(model)
+	r.dropUnusedVariables()
+	return r.Dashboard
+}
+
+func (r *modelReader) readClassic(model node) {
+	for _, input := range model.at("__inputs").items() { // of a dashboard exported for sharing
+		r.Variables[input.at("name").text()] = variable{
+			Values: []string{input.first("value", "label")}, Plugin: input.at("pluginId").text(), Closed: true,
+		}
+	}
+	for _, item := range slices.Concat(model.at("panels").items(), model.at("rows").items()) {
+		r.readPanel(item, model)
+	}
+	for _, item := range model.at("templating", "list").items() {
+		kind := item.at("type").text()
+		if r.readVariable(kind, item); kind == "query" {
+			r.add("", "$"+item.at("name").text(), variableTarget(item.at("query"), refOf(item.at("datasource"))))
+		}
+	}
+	for _, item := range model.at("annotations", "list").items() {
+		query := targetOf(item.at("target"), refOf(item.at("datasource")))
+		query.SQL = cmp.Or(query.SQL, redactSQL(item.at("rawQuery").text()))
+		r.add("", item.at("name").text(), query)
+	}
+}
+
+func (r *modelReader) readPanel(item, model node) {
+	for _, inner := range item.at("panels").items() { // of a collapsed or an old row
+		r.readPanel(inner, model)
+	}
+	id := item.at("id").text()
+	if shared := item.at("libraryPanel"); shared.exists() && !item.at("targets").exists() {
+		key := shared.at("uid").text()
+		if item = model.at("__elements", key, "model"); !item.exists() {
+			item = r.library(key)
+		}
+		if !item.exists() {
+			r.Unread = append(r.Unread, shared.first("name", "uid"))
+		}
+	}
+	var targets []target
+	for _, query := range item.at("targets").items() {
+		source := refOf(item.at("datasource"))
+		if source.ID == "" || source.ID == "-- Mixed --" {
+			source = refOf(query.at("datasource"))
+		}
+		source.Type = cmp.Or(source.Type, query.at("dsType").text())
+		targets = append(targets, targetOf(query, source))
+	}
+	r.add(id, item.at("title").text(), targets...)
+}
+
+func (r *modelReader) readV2(model node) {
+	for _, element := range model.at("elements").items() {
+		spec := element.at("spec")
+		if spec.at("libraryPanel").exists() {
+			r.readPanel(spec, model)
+			continue
+		}
+		var targets []target
+		for _, query := range spec.at("data", "spec", "queries").items() {
+			targets = append(targets, targetOf(query.at("spec", "query", "spec"), v2Ref(query.at("spec"))))
+		}
+		r.add(spec.at("id").text(), spec.at("title").text(), targets...)
+	}
+	for _, item := range model.at("variables").items() {
+		kind, spec := strings.ToLower(strings.TrimSuffix(item.at("kind").text(), "Variable")), item.at("spec")
+		if r.readVariable(kind, spec); kind == "query" {
+			r.add("", "$"+spec.at("name").text(), variableTarget(spec.at("query", "spec"), v2Ref(spec)))
+		}
+	}
+	for _, item := range model.at("annotations").items() {
+		r.add("", item.at("spec", "name").text(), targetOf(item.at("spec", "query", "spec"), v2Ref(item.at("spec"))))
+	}
+}
+
+// v2Ref reads the data source of v2beta1 and later, or else of v2alpha1.
+func v2Ref(spec node) sourceRef {
+	if query := spec.at("query"); query.at("kind").text() == "DataQuery" {
+		return sourceRef{ID: query.at("datasource", "name").text(), Type: query.at("group").text()}
+	}
+	return sourceRef{ID: spec.at("datasource", "uid").text(), Type: spec.at("query", "kind").text()}
+}
+
+func refOf(source node) sourceRef {
+	return sourceRef{ID: cmp.Or(source.text(), source.first("uid", "name")), Type: source.at("type").text()}
+}
+
+func targetOf(query node, source sourceRef) target {
+	return target{Source: source, SQL: redactSQL(query.first("rawSql", "rawSQL", "queryText")), Search: searchOf(query)}
+}
+
+// variableTarget reads a variable's query, whose language only its start tells.
+func variableTarget(query node, source sourceRef) target {
+	text := cmp.Or(query.text(), query.first("rawSql", "rawSQL", "__legacyStringValue", "query"))
+	if !startsAsSelect.MatchString(text) {
+		return target{}
+	}
+	return target{Source: source, SQL: redactSQL(text)}
+}
+
+func (r *modelReader) add(id, title string, targets ...target) {
+	targets = slices.DeleteFunc(targets, func(t target) bool { return strings.TrimSpace(t.SQL) == "" && t.Search == nil })
+	if len(targets) > 0 {
+		r.Panels = append(r.Panels, panel{ID: id, Title: strings.TrimSpace(title), Targets: targets})
+	}
+}
+
+func (r *modelReader) readVariable(kind string, item node) {
+	result := variable{Closed: kind == "constant" || kind == "custom", Quoted: item.at("multi").isTrue() || item.at("includeAll").isTrue()}
+	current := item.at("current", "value")
+	values := []string{current.text()}
+	switch kind {
+	case "datasource":
+		result.Plugin = item.first("pluginId", "query")
+		values = append(values, item.at("current", "text").text())
+	case "constant", "textbox", "text":
+		values = append(values, item.at("query").text())
+	case "custom":
+		for option := range strings.SplitSeq(item.at("query").text(), ",") {
+			values = append(values, option[strings.LastIndex(" : "+option, " : "):]) // "label : value"
+		}
+	}
+	for _, chosen := range current.items() {
+		values = append(values, chosen.text())
+	}
+	for _, value := range values {
+		if value = redact.Text(strings.TrimSpace(value)); value != "" && value != "$__all" && !slices.Contains(result.Values, value) {
+			if len(result.Values) == maxVariants {
+				result.Closed = false
+				break
+			}
+			result.Values = append(result.Values, value)
+		}
+	}
+	r.Variables[item.at("name").text()] = result
+}
+
+// dropUnusedVariables keeps out of the snapshot the values that name no table,
+// column or data source: they may be keys, and they change with every save.
+func (r *modelReader) dropUnusedVariables() {
+	kept := map[string]variable{}
+	var keep func(name string)
+	keep = func(name string) {
+		value, defined := r.Variables[name]
+		if _, done := kept[name]; defined && !done && !redact.IsSecretKey(name) {
+			kept[name] = value
+			for _, text := range value.Values {
+				keep(variableIn(text))
+			}
+		}
+	}
+	for _, panel := range r.Panels {
+		for _, target := range panel.Targets {
+			keep(variableIn(target.Source.ID))
+			expand(target.SQL, func(name string, _ bool) (string, bool) {
+				keep(name)
+				return "", false
+			})
+			if target.Search != nil {
+				for _, field := range target.Search.Shown {
+					keep(variableIn(field.Name))
+				}
+			}
+		}
+	}
+	r.Variables = kept
+}

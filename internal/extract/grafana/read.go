@@ -1,0 +1,109 @@
+package grafana
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/textfile"
+)
+
+var (
+	// These tell a broken file of ours from a file of another format.
+	dashboardText = regexp.MustCompile(`"(schemaVersion|gridPos|rawSql|bucketAggs|templating|graphTooltip)"\s*:|"-- Grafana --"`)
+	dashboardKeys = regexp.MustCompile(`"(panels|rows|elements|annotations)"\s*:|dashboard\.grafana\.app/`)
+	grafanaYAML   = regexp.MustCompile(`(?m)^(datasources:|apiVersion: *"?dashboard\.grafana\.app/)`)
+)
+
+// Read is the fact.Reader for dashboards, for provisioning files of data
+// sources, and for a saved reply of /api/datasources.
+func Read(file fact.File) ([]fact.Snapshot, bool, error) {
+	var document node
+	extension := path.Ext(file.Path)
+	switch strings.ToLower(extension) {
+	case ".json":
+		isDashboard := dashboardKeys.MatchString(file.Text)
+		if !isDashboard && !strings.Contains(file.Text, `"isDefault"`) && !strings.Contains(file.Text, `"datasources"`) {
+			return nil, false, nil
+		}
+		if err := textfile.DecodeJSON(file.Text, &document.value); err != nil {
+			if isDashboard && (dashboardText.MatchString(file.Text) || strings.Contains(file.Text, `"panels"`)) {
+				return nil, true, err
+			}
+			return nil, false, nil
+		}
+	case ".yaml", ".yml":
+		if !grafanaYAML.MatchString(file.Text) {
+			return nil, false, nil
+		}
+		if err := yaml.Unmarshal([]byte(file.Text), &document.value); err != nil {
+			return nil, true, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+	default:
+		return nil, false, nil
+	}
+	if model, ok := modelOf(document); ok {
+		dashboard := readDashboard(document, model, func(string) node { return node{} })
+		dashboard.UID = cmp.Or(dashboard.UID, strings.TrimSuffix(path.Base(file.Path), extension))
+		return []fact.Snapshot{dashboard.Snapshot(file.Path, file.Scope)}, true, nil
+	}
+	if listed := document.at("datasources"); listed.exists() {
+		document = listed
+	}
+	sources := readDataSources(document, file.Scope, true)
+	if len(sources) == 0 {
+		return nil, false, nil
+	}
+	return []fact.Snapshot{fact.NewSnapshot(Kind, file.Path, file.Scope, definition{Sources: sources})}, true, nil
+}
+
+func readDataSources(list node, scope fact.Scope, provisioned bool) (sources []dataSource) {
+	for _, item := range list.items() {
+		if source := readDataSource(item, grafanaName(scope)); source.Name != "" && source.Type != "" {
+			source.Provisioned = provisioned
+			sources = append(sources, source)
+		}
+	}
+	slices.SortStableFunc(sources, func(a, b dataSource) int { return cmp.Compare(a.Name, b.Name) })
+	return sources
+}
+
+// ParseDashboard reads the reply of /api/dashboards/uid/<uid>.
+func ParseDashboard(reply []byte, library Library) (Dashboard, error) {
+	var document node
+	if err := json.Unmarshal(reply, &document.value); err != nil {
+		return Dashboard{}, fmt.Errorf("unexpected reply: %w", err)
+	}
+	if !document.at("dashboard").isObject() {
+		return Dashboard{}, errors.New("the reply holds no dashboard")
+	}
+	return readDashboard(document, document.at("dashboard"), func(uid string) node {
+		var element node
+		if json.Unmarshal(library(uid), &element.value) != nil {
+			return node{}
+		}
+		return element.at("result", "model")
+	}), nil
+}
+
+// Snapshot wraps the dashboard for Extract.
+func (d Dashboard) Snapshot(thing string, scope fact.Scope) fact.Snapshot {
+	return fact.NewSnapshot(Kind, thing, scope, definition{Dashboard: &d})
+}
+
+// DataSources makes one snapshot of the reply of /api/datasources.
+func DataSources(reply []byte, thing string, scope fact.Scope) (fact.Snapshot, error) {
+	var list []any
+	if err := json.Unmarshal(reply, &list); err != nil {
+		return fact.Snapshot{}, errors.New("the reply is not a list of data sources")
+	}
+	return fact.NewSnapshot(Kind, thing, scope, definition{Sources: readDataSources(node{list}, scope, false)}), nil
+}
