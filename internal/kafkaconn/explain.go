@@ -1,6 +1,7 @@
 package kafkaconn
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -96,12 +97,23 @@ func (c connection) explain(err error) error {
 	return err
 }
 
-func (c connection) principal() string {
-	if c.sasl.Username != "" && !c.sasl.delegation {
-		return "User:" + c.sasl.Username
-	}
-	return "this client"
+// Principal is whom ACLs must name, or "" where only the broker can tell.
+func (c Config) Principal() string {
+	conn, _ := c.resolve()
+	return conn.user()
 }
+
+func (c connection) user() string {
+	switch {
+	case c.sasl.Username != "" && !c.sasl.delegation:
+		return "User:" + c.sasl.Username
+	case !c.sasl.isSet() && c.tls == nil:
+		return "User:ANONYMOUS"
+	}
+	return ""
+}
+
+func (c connection) principal() string { return cmp.Or(c.user(), "this client") }
 
 // setting names the place to change, in the form that the user chose.
 func (c connection) setting(yaml, properties string) string {

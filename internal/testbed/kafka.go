@@ -22,6 +22,9 @@ type KafkaOptions struct {
 	Brokers int
 	// Properties are added to every broker's configuration, and win.
 	Properties map[string]string
+	// Secure turns the authorizer on, and adds the listeners of Kafka.Security.
+	// Addrs stay open, for a superuser. It takes one broker.
+	Secure bool
 }
 
 // Kafka is Apache Kafka in KRaft mode. Timeouts are Kafka's defaults, except
@@ -31,6 +34,8 @@ type Kafka struct {
 	Addrs []string
 	// Classpath holds the broker, the clients, Streams and the tools.
 	Classpath string
+	// Security is set if the options asked for it.
+	Security *Security
 
 	t         testing.TB
 	configs   []string
@@ -62,6 +67,9 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 			"listeners":                "PLAINTEXT://" + k.Addrs[i] + ",CONTROLLER://" + controllers[i],
 			"advertised.listeners":     "PLAINTEXT://" + k.Addrs[i],
 		})
+		if options.Secure {
+			k.Security = secure(k, properties)
+		}
 		maps.Copy(properties, options.Properties)
 		k.configs = append(k.configs, WriteProperties(t, "server.properties", properties))
 		k.Tool("kafka.tools.StorageTool", "format", "--cluster-id", "watershedTestbedKafkaA", "--config", k.configs[i])
