@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/watershed/watershed/codecs"
@@ -50,51 +49,57 @@ func (j *job) eachSource(fields []field, visit func(read *fact.Read, path string
 // produce writes a source's records to their topics.
 func (j *job) produce(records []record) {
 	taken := map[string]bool{}
-	for _, r := range records {
-		taken[r.topic] = taken[r.topic] || !r.spare
-	}
 	for _, topic := range j.bookkeeping {
 		taken[topic] = true
 	}
-	free := func(topic string) bool { return !taken[topic] && !isPattern(topic) }
-	unexplained := slices.DeleteFunc(slices.Clone(j.definition.ActiveTopics), func(topic string) bool { return !free(topic) })
-
-	for _, r := range records {
-		j.convert(&r)
-		if !isPattern(r.topic) && !r.spare {
-			j.write(uid.Topic(j.cluster, r.topic), r)
-			continue
+	for i, r := range records {
+		j.convert(&records[i])
+		taken[r.topic] = taken[r.topic] || !r.spare
+	}
+	// Spare records come last, and get only the topics that no other explains.
+	for _, spare := range [...]bool{false, true} {
+		var written []string
+		for _, r := range records {
+			if r.spare == spare {
+				written = append(written, j.produceOne(r, taken)...)
+			}
 		}
+		for _, topic := range written {
+			taken[topic] = true
+		}
+	}
+	j.produceUnforeseen(records, taken)
+}
+
+// produceOne returns the real topics that an open name was matched to.
+func (j *job) produceOne(r record, taken map[string]bool) (matched []string) {
+	if isPattern(r.topic) || r.spare {
 		// Other connectors may share the pattern, so the worker's word comes first.
-		candidates, confidence := unexplained, codecs.Declared
-		if len(j.definition.ActiveTopics) == 0 && strings.Trim(starred(r.topic), "*._-") != "" {
+		candidates, confidence := j.definition.ActiveTopics, codecs.Declared
+		if len(candidates) == 0 && strings.Trim(starred(r.topic), "*._-") != "" {
 			candidates, confidence = j.known(uid.Topic(j.cluster, "")), codecs.Inferred
 		}
-		fits, matched := r.fits(), false
+		fits := r.fits()
 		for _, topic := range candidates {
-			if free(topic) && fits(topic) {
-				matched = true
+			if !taken[topic] && !isPattern(topic) && fits(topic) {
+				matched = append(matched, topic)
 				j.read(r.inputs...)
 				j.writeAs(uid.Topic(j.cluster, topic), r, confidence)
 			}
 		}
-		if !matched && !r.spare {
-			j.write(uid.Topic(j.cluster, r.topic), r)
-		}
 	}
-	j.produceUnforeseen(records, unexplained)
+	if matched == nil && !r.spare {
+		j.write(uid.Topic(j.cluster, r.topic), r)
+	}
+	return matched
 }
 
 // produceUnforeseen believes the worker where something unknown may have routed.
-func (j *job) produceUnforeseen(records []record, topics []string) {
-	for _, topic := range topics {
-		dataset := uid.Topic(j.cluster, topic)
-		if j.writes[dataset] != "" {
-			continue
-		}
+func (j *job) produceUnforeseen(records []record, taken map[string]bool) {
+	for _, topic := range j.definition.ActiveTopics {
 		for _, r := range records {
-			if r.opaque && !r.spare {
-				j.writeAs(dataset, record{inputs: r.inputs, opaque: true}, codecs.Declared)
+			if r.opaque && !r.spare && !taken[topic] {
+				j.writeAs(uid.Topic(j.cluster, topic), record{inputs: r.inputs, opaque: true}, codecs.Declared)
 			}
 		}
 	}
@@ -132,7 +137,7 @@ func (j *job) writeAs(dataset string, r record, confidence codecs.Confidence) {
 		j.writes[dataset] = confidence
 	}
 	columnConfidence := codecs.Parsed
-	if r.opaque || confidence == codecs.Inferred {
+	if confidence == codecs.Inferred {
 		columnConfidence = codecs.Inferred
 	}
 	var columns []fact.Column
@@ -141,7 +146,7 @@ func (j *job) writeAs(dataset string, r record, confidence codecs.Confidence) {
 	openValue, openKey := r.open(valueSide), r.open(keySide)
 	for _, f := range r.fields {
 		side := uid.Side(f.path)
-		if side == metaSide && (len(f.from) == 0 || uid.Side(f.from[0].Path) == metaSide) {
+		if side == metaSide && (f.path == "meta/topic" || len(f.from) == 0 || uid.Side(f.from[0].Path) == metaSide) {
 			continue
 		}
 		leaves, whole := j.leaves(dataset, f)
@@ -149,7 +154,8 @@ func (j *job) writeAs(dataset string, r record, confidence codecs.Confidence) {
 			j.mapLeaf(dataset, leaf, r.opaque, columnConfidence)
 			told = told || len(leaf.from) > 0
 		}
-		untold = untold || side == valueSide && !whole
+		// A change event's before adds nothing to its after, and samples often lack it.
+		untold = untold || side == valueSide && !whole && f.path != "/before"
 		// A part of a schema would pass for all of it.
 		if side == valueSide && !openValue || side == keySide && !openKey {
 			columns = append(columns, fact.Column{Path: f.path, Type: f.typ})

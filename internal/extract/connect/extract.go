@@ -40,13 +40,17 @@ type job struct {
 	facts    fact.Facts
 }
 
-func extract(definition Definition, scope fact.Scope, catalog fact.Catalog) fact.Facts {
-	j := &job{
+func newJob(definition Definition, scope fact.Scope, catalog fact.Catalog) *job {
+	return &job{
 		settings: settings{config: definition.Config}, definition: definition, scope: scope, catalog: catalog,
 		uid: uid.New("connect", cmp.Or(scope.Name, scope.Cluster), definition.Name), cluster: scope.Cluster,
 		compiled: map[[2]string]*javaregex.Regexp{}, reads: map[string]*fact.Read{}, writes: map[string]codecs.Confidence{},
 		mappings: map[[2]fact.Ref]bool{}, flows: map[[2]string]bool{},
 	}
+}
+
+func extract(definition Definition, scope fact.Scope, catalog fact.Catalog) fact.Facts {
+	j := newJob(definition, scope, catalog)
 	connector := findConnector(j.settings)
 	if connector.name == "" {
 		connector = j.unknownConnector()

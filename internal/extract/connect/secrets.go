@@ -63,8 +63,9 @@ var (
 	providerReference = regexp.MustCompile(`\$\{[^}:]*:[^}]*\}`)
 	notInHostName     = regexp.MustCompile(`[^A-Za-z0-9]+`)
 	nextURL           = regexp.MustCompile(`,\s*[a-z]+://`)
-	// atInOption is a URL without a login, whose options hold an "@".
-	atInOption = regexp.MustCompile(`^[\w.\\-]+(:\d+)?(,[\w.-]+(:\d+)?)*(/[^?;@]*)?[?;][\w.]+=`)
+	urlScheme         = regexp.MustCompile(`(?i)^(jdbc:oracle:\w+:|(jdbc:[\w:-]+|[\w+-]+)://)`)
+	// hostWithOptions starts with a host, so that any "@" in it is in an option.
+	hostWithOptions = regexp.MustCompile(`^[\w.\\-]+(:\d+)?(,[\w.-]+(:\d+)?)*(/[^?;@]*)?[?;][\w.]+=`)
 )
 
 // bareQuery empties the strings of a query that may hold a key.
@@ -99,20 +100,22 @@ func bareAddress(address string) string {
 	return redact.Text(address)
 }
 
-// withoutLogin cuts up to the last "@", as people leave any character
-// unescaped in a password.
+// withoutLogin cuts at the "@" that a host follows, as people leave any
+// character unescaped in a password.
 func withoutLogin(address string) string {
-	start := 0
-	if scheme, _, found := strings.Cut(address, "://"); found && !strings.Contains(scheme, "@") {
-		start = len(scheme) + len("://")
-	} else if isJDBC(address) {
-		return address // Oracle's form, which redact knows
+	scheme := urlScheme.FindString(address)
+	rest := address[len(scheme):]
+	for !hostWithOptions.MatchString(rest) {
+		_, after, found := strings.Cut(rest, "@")
+		if !found {
+			break
+		}
+		rest = after
 	}
-	rest := address[start:]
-	if atInOption.MatchString(rest) {
-		return address
+	if isJDBC(scheme) && !strings.HasSuffix(scheme, "//") && strings.Contains(address, "@") {
+		scheme += "@" // Oracle's form
 	}
-	return address[:start] + rest[strings.LastIndexByte(rest, '@')+1:]
+	return scheme + rest
 }
 
 func isJDBC(address string) bool { return strings.HasPrefix(strings.ToLower(address), "jdbc:") }

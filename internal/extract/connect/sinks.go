@@ -76,6 +76,10 @@ func (j *job) keyColumns(r *record, mode string, names []string) []string {
 	}
 	for _, name := range names {
 		if fields := r.get(uid.Child(side, name)); fields != nil {
+			// A change event's key repeats columns of its row, whose sources are known.
+			if twin := r.known(uid.Child(valueSide, name)); fields[0].guessed && len(twin) == 1 && len(twin[0].from) == 1 && uid.Within(twin[0].from[0].Path, "/after") {
+				fields = append(fields, twin...)
+			}
 			r.put(uid.Child(valueSide, name), merged(fields, ""))
 		} else {
 			j.warn("connector.class", "records of %s have no field %s", starred(r.topic), uid.Child(side, name))

@@ -26,10 +26,11 @@ func (j *job) database() uid.Database {
 	address := j.get("connection.url")
 	db, ok := uid.ParseJDBC(address)
 	if !ok {
-		j.warn("connection.url", "connection.url is no JDBC URL; the database is unknown")
 		db = uid.Database{Scheme: "jdbc", Host: j.standIn()}
 		if strings.HasPrefix(address, unresolvedHost) {
 			db.Host, _, _ = strings.Cut(address, "/")
+		} else if address != "" {
+			j.warn("connection.url", "connection.url is no JDBC URL; the database is unknown")
 		}
 	}
 	return db
@@ -43,6 +44,9 @@ func pollTables(j *job) (records []record) {
 	db := j.database()
 	if j.get("query", "query.masked") != "" {
 		records = []record{j.pollQuery(db)}
+		if key := j.key("table.whitelist", "table.blacklist", "table.include.list", "table.exclude.list"); j.get(key) != "" {
+			j.warn(key, "the connector refuses %s beside a query; only the query is read", key)
+		}
 	} else {
 		records = j.polledTables(db)
 	}

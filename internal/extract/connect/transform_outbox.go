@@ -32,7 +32,6 @@ func outbox(s step, r *record) {
 		}
 		return anyText
 	})))
-	r.take("meta/topic")
 	r.packed = false
 	r.take(valueSide)
 	r.put(keySide, configured(kind+".field.event.key", "aggregateid")...)

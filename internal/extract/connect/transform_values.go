@@ -67,7 +67,7 @@ func insertField(s step, r *record) {
 		if strings.HasSuffix(name, "!") || strings.HasSuffix(name, "?") {
 			name = name[:len(name)-1]
 		}
-		if name != "" && r.has(s.side) { // a null stays null
+		if name != "" && (s.side == valueSide || r.has(s.side)) { // a null key stays null
 			inserted := r.meta(kind.name, kind.typ)
 			inserted.typ = cmp.Or(inserted.typ, kind.typ)
 			r.put(uid.Child(s.side, name), inserted)
