@@ -111,7 +111,7 @@ func schema(columns []fact.Column) *schemaFacet {
 		}
 		at.Type, at.Description = column.Type, column.Doc
 	}
-	return &schemaFacet{newFacet("1-1-1", "SchemaDatasetFacet"), root.Fields}
+	return &schemaFacet{newFacet("1-2-0", "SchemaDatasetFacet"), root.Fields}
 }
 
 func (e exporter) columnLineage(dataset, job string, steering []inputField) *columnLineageFacet {
