@@ -34,7 +34,7 @@ func (g *Graph) merged(key element) state {
 		if node, ok := g.mergeNode(key); ok {
 			return state{node: new(node)}
 		}
-	} else if edge, ok := g.mergeEdge(key); ok {
+	} else if edge, ok := g.mergeEdge(key, true); ok {
 		return state{edge: new(edge)}
 	}
 	return state{}

@@ -11,14 +11,12 @@ import (
 )
 
 func (g *Graph) edge(key element) (codecs.Edge, bool) {
-	edge, ok := g.mergeEdge(key)
-	if stamp, restamped := g.restamped[key]; restamped {
-		edge.CreatedAt, edge.UpdatedAt = stamp.Created, stamp.Updated
-	}
+	edge, ok := g.mergeEdge(key, true)
+	g.restamp(key, &edge.CreatedAt, &edge.UpdatedAt)
 	return edge, ok
 }
 
-func (g *Graph) mergeEdge(key element) (codecs.Edge, bool) {
+func (g *Graph) mergeEdge(key element, withFields bool) (codecs.Edge, bool) {
 	var edge codecs.Edge
 	var from provenance
 	switch key.kind {
@@ -27,7 +25,7 @@ func (g *Graph) mergeEdge(key element) (codecs.Edge, bool) {
 		for _, r := range reading.reads {
 			from.add(r.part, r.Stamp)
 		}
-		edge = reading.edge(true)
+		edge = reading.edge(withFields)
 	case writeEdge:
 		edge = codecs.Edge{Type: codecs.Produces, Source: key.job, Target: key.to.Dataset, Confidence: codecs.Opaque}
 		for _, m := range g.entity(key.job).asJob {

@@ -60,6 +60,9 @@ func (g *Graph) Seq() int64 { return g.seq }
 // StaleSources maps each source whose last poll failed to the cause.
 func (g *Graph) StaleSources() map[string]string { return maps.Clone(g.stale) }
 
+// PartIDs are the sorted ids of the parts.
+func (g *Graph) PartIDs() []string { return slices.Sorted(maps.Keys(g.parts)) }
+
 // Problems lists what extractors reported, by source.
 func (g *Graph) Problems() map[string][]fact.Problem {
 	var troubled []*Part

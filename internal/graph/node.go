@@ -13,6 +13,8 @@ import (
 // certainCoverage is the share of sampled records under which a field is uncertain.
 const certainCoverage = 0.8
 
+const fieldKind = "field"
+
 // provenance gathers who asserts an element.
 type provenance struct {
 	sources []string
@@ -20,11 +22,13 @@ type provenance struct {
 	stamp   Stamp
 }
 
-func (p *provenance) add(part *Part, stamp uint32) {
+func (p *provenance) add(part *Part, stamp uint32) { p.addStamp(part, part.Stamps[stamp]) }
+
+func (p *provenance) addStamp(part *Part, stamp Stamp) {
 	if !slices.Contains(p.sources, part.Source) {
 		p.sources = append(p.sources, part.Source)
 	}
-	p.env, p.stamp = cmp.Or(p.env, part.Env), p.stamp.merge(part.Stamps[stamp])
+	p.env, p.stamp = cmp.Or(p.env, part.Env), p.stamp.merge(stamp)
 }
 
 func (p *provenance) found() bool { return p.sources != nil }
@@ -51,10 +55,14 @@ func (g *Graph) Node(id string) (codecs.Node, bool) {
 
 func (g *Graph) node(key element) (codecs.Node, bool) {
 	node, ok := g.mergeNode(key)
-	if stamp, restamped := g.restamped[key]; restamped {
-		node.CreatedAt, node.UpdatedAt = stamp.Created, stamp.Updated
-	}
+	g.restamp(key, &node.CreatedAt, &node.UpdatedAt)
 	return node, ok
+}
+
+func (g *Graph) restamp(key element, created, updated *int64) {
+	if stamp, ok := g.restamped[key]; ok {
+		*created, *updated = stamp.Created, stamp.Updated
+	}
 }
 
 func (g *Graph) mergeNode(key element) (codecs.Node, bool) {
@@ -139,7 +147,7 @@ func (g *Graph) mergeColumn(ref fact.Ref) (codecs.Node, bool) {
 		}
 		node.Missing = side != otherSide && e.origins[side] != 0 && !e.definesAround(ref.Path, side)
 	}
-	node.ID, node.Type, node.Kind = uid.Column(ref.Dataset, ref.Path), codecs.Column, "field"
+	node.ID, node.Type, node.Kind = uid.Column(ref.Dataset, ref.Path), codecs.Column, fieldKind
 	node.Label = cmp.Or(strings.TrimPrefix(ref.Path, "/"), "value")
 	from.fillNode(&node)
 	return node, true

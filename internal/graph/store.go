@@ -139,3 +139,17 @@ func (s Store) SetStale(tx *stream.Tx, g *Graph, source, cause string) {
 		tx.Put(s.Prefix+staleRows+source, []byte(cause))
 	}
 }
+
+// Rebuild is the receipt of a rebuild, for whoever asked for it.
+type Rebuild struct {
+	Nonce      string `json:"nonce"`
+	Snapshots  int    `json:"snapshots"`
+	Unreadable int    `json:"unreadable"`
+	Changes    int64  `json:"changes"`
+}
+
+// LastRebuild is the one key of Rebuilds.
+const LastRebuild = "last"
+
+// Rebuilds holds the receipt in the graph table.
+func Rebuilds() stream.Table[Rebuild] { return stream.Table[Rebuild]{Prefix: "rebuild/"} }

@@ -89,6 +89,15 @@ func (l *Linker) Put(tx *stream.Tx, snapshot fact.Snapshot, fingerprint string) 
 	return linked, err
 }
 
+// Try links a snapshot without keeping it, so that no other sees its offers.
+func (l *Linker) Try(table stream.Reader, snapshot fact.Snapshot) (graph.Input, error) {
+	return l.start(table, wire.Key(snapshot.Source, snapshot.Thing), snapshot).evaluate()
+}
+
+func (l *Linker) start(table stream.Reader, id string, snapshot fact.Snapshot) *linking {
+	return &linking{Linker: l, table: table, id: id, snapshot: snapshot, asked: map[string]struct{}{}, values: map[string][]byte{}}
+}
+
 // Remove forgets a snapshot.
 func (l *Linker) Remove(tx *stream.Tx, id string) {
 	l.replace(tx, id, entry{})
@@ -132,7 +141,7 @@ func (l *Linker) Settle(tx *stream.Tx, relinked func(graph.Input) error) error {
 }
 
 func (l *Linker) link(tx *stream.Tx, id string, snapshot fact.Snapshot, fingerprint string) (graph.Input, error) {
-	run := &linking{Linker: l, table: tx, id: id, snapshot: snapshot, asked: map[string]struct{}{}, values: map[string][]byte{}}
+	run := l.start(tx, id, snapshot)
 	linked, err := run.evaluate()
 	if err != nil {
 		return linked, err
@@ -240,4 +249,15 @@ func (l *Linker) timeline(key string) string {
 		}
 	}
 	return text.String()
+}
+
+// EachSnapshot visits the snapshots that a graph table was linked from.
+func EachSnapshot(table stream.Reader, visit func(fact.Snapshot) error) error {
+	return snapshotRows().Each(table, func(id string, data []byte) error {
+		var snapshot fact.Snapshot
+		if err := json.Unmarshal(data, &snapshot); err != nil {
+			return fmt.Errorf("decode the stored snapshot %s: %w", id, err)
+		}
+		return visit(snapshot)
+	})
 }

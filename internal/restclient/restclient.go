@@ -98,6 +98,8 @@ func (a authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
 type StatusError struct {
 	Status  int
 	Excerpt string
+	// Message is the reply's "error" member, as Watershed's own API sends it.
+	Message string
 }
 
 func (e *StatusError) Error() string {
@@ -176,7 +178,9 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte)
 		return nil, fmt.Errorf("reply is larger than %d MB", maxReplyBytes>>20)
 	case response.StatusCode/100 != 2:
 		excerpt := redact.Text(strings.Join(strings.Fields(string(data[:min(len(data), 4096)])), " "))
-		return nil, &StatusError{response.StatusCode, strings.ToValidUTF8(excerpt[:min(len(excerpt), maxExcerpt)], "")}
+		var problem struct{ Error string }
+		_ = json.Unmarshal(data, &problem) // other systems answer in other shapes
+		return nil, &StatusError{response.StatusCode, strings.ToValidUTF8(excerpt[:min(len(excerpt), maxExcerpt)], ""), problem.Error}
 	}
 	return data, nil
 }

@@ -28,6 +28,9 @@ func Literal(text string) Value {
 	return Value{literal: &text}
 }
 
+// File is a secret that a file holds.
+func File(path string) Value { return Value{file: path} }
+
 // IsSet reports whether the config gave the value in any form.
 func (v Value) IsSet() bool { return v != Value{} }
 

@@ -91,7 +91,7 @@ func (o *owner) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer closeSession(session)
+	defer Leave(session.Client())
 	if err := fence(ctx, session.Client()); err != nil {
 		return fmt.Errorf("take a transactional id: %w", err)
 	}
@@ -102,14 +102,6 @@ func (o *owner) session(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// closeSession leaves the group, but does not wait long for a broker that is gone.
-func closeSession(session *kgo.GroupTransactSession) {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	_ = session.Client().LeaveGroupContext(ctx)
-	session.Close()
 }
 
 func (o *owner) forgetLag() {

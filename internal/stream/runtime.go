@@ -154,3 +154,11 @@ func fromKafka(in *kgo.Record) Record {
 	}
 	return record
 }
+
+// Leave closes a group's member, without waiting long for a broker that is gone.
+func Leave(member *kgo.Client) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	_ = member.LeaveGroupContext(ctx)
+	member.Close()
+}

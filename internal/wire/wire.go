@@ -160,3 +160,14 @@ func Join(label Label, head stream.Record, chunk func(key string) []byte) (fact.
 	}
 	return snapshot, nil
 }
+
+// These snapshots steer the graph fold, and add nothing to the graph.
+const (
+	// StaleThing exists while its source is stale. Its body is the cause, a string.
+	StaleThing = "(stale)"
+	// SelfCheckSource's snapshots go into a graph of their own.
+	SelfCheckSource = "selfcheck"
+	// RebuildSource is the source of a request to rebuild the graph. The thing is
+	// "request", the body a nonce, and the record has stream.ReplayHeader.
+	RebuildSource = "rebuild"
+)

@@ -1,0 +1,76 @@
+// Package cli is the command line: one file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/watershed/watershed/internal/term"
+)
+
+// version is set by the linker in a release build.
+var version string
+
+// errFinding makes the exit code 1. The command has printed what it found.
+var errFinding = errors.New("finding")
+
+// errReported makes the exit code 2. The command has printed the causes.
+var errReported = errors.New("reported")
+
+// Run runs a command line, and returns its exit code.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:               "watershed",
+		Short:             "Field lineage, impact and lag for Kafka",
+		Long:              "Field lineage, impact and lag for Kafka.\n\nTry `watershed demo`. A flag such as --state-brokers can also be set as WATERSHED_STATE_BROKERS.",
+		Version:           buildVersion(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
+	}
+	root.AddCommand(commands()...)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFinding):
+		return 1
+	case !errors.Is(err, errReported):
+		term.New(stderr).Linef(term.Red, "watershed: %s", strings.Join(strings.Fields(err.Error()), " "))
+	}
+	return 2
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	} else if version == "" {
+		return "development"
+	}
+	return version
+}
+
+func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "WATERSHED_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" && err == nil {
+			if err = flags.Set(flag.Name, value); err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/scan"
+	"github.com/watershed/watershed/internal/term"
+)
+
+const defaultCluster = "default"
+
+func scanCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "scan PATH...",
+		Short:   "Print the lineage of files and folders, offline",
+		Example: "  watershed scan pipelines/ --cluster prod --format mermaid",
+		Args:    needs("a file or folder"),
+	}
+	format := formatFlag(cmd, "dot", "mermaid")
+	cluster := cmd.Flags().String("cluster", defaultCluster, "name of the Kafka cluster that the files speak of")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		done := showProgress(cmd, "reading the files")
+		files := scan.Read(paths, fact.Scope{Cluster: *cluster, Name: *cluster})
+		g, err := scan.Link(scan.Snapshots(files))
+		if done(); err != nil {
+			return err
+		}
+		problems := scan.Problems(files, g)
+		switch *format {
+		case "json":
+			err = printJSON(cmd, wholeGraph(g, problems))
+		case "dot":
+			err = scan.WriteDOT(cmd.OutOrStdout(), g)
+		case "mermaid":
+			err = scan.WriteMermaid(cmd.OutOrStdout(), g)
+		default:
+			printOverview(stdout(cmd), g)
+		}
+		for _, file := range files {
+			if file.Skipped != "" && file.Err == nil {
+				stderr(cmd).Linef(term.Dim, "skipped %s: %s", file.Path, file.Skipped)
+			}
+		}
+		if reportProblems(cmd, problems) && err == nil {
+			err = errReported
+		}
+		return err
+	}
+	return cmd
+}
+
+// reportProblems prints them, and reports whether some input could not be read.
+func reportProblems(cmd *cobra.Command, problems []fact.Problem) (fatal bool) {
+	for _, problem := range problems {
+		if fatal = fatal || problem.Fatal; problem.Fatal {
+			stderr(cmd).Linef(term.Red, "error: %s", problem)
+		} else {
+			stderr(cmd).Linef(term.Yellow, "warning: %s", problem)
+		}
+	}
+	return fatal
+}
+
+type graphOutput struct {
+	Nodes     []codecs.Node `json:"nodes"`
+	Edges     []codecs.Edge `json:"edges"`
+	Truncated bool          `json:"truncated"`
+	Warnings  []string      `json:"warnings"`
+}
+
+func wholeGraph(g *graph.Graph, problems []fact.Problem) graphOutput {
+	out := graphOutput{Nodes: slices.AppendSeq([]codecs.Node{}, g.Nodes()), Edges: slices.AppendSeq([]codecs.Edge{}, g.Edges()), Warnings: []string{}}
+	for _, problem := range problems {
+		out.Warnings = append(out.Warnings, problem.String())
+	}
+	return out
+}
+
+// printOverview lists each job with what it reads and writes, and each dataset
+// with its fields and where they come from.
+func printOverview(out term.Printer, g *graph.Graph) {
+	for _, id := range g.Entities() {
+		node, _ := g.Node(id)
+		tree := &term.Tree{Line: []term.Cell{{Text: id, Style: term.Bold}, {Text: node.Kind, Style: term.Dim}, {Text: node.Owner}}}
+		add := func(to *term.Tree, cells ...term.Cell) *term.Tree {
+			to.Children = append(to.Children, &term.Tree{Line: cells})
+			return to.Children[len(to.Children)-1]
+		}
+		for _, read := range g.Inputs(id) {
+			add(tree, term.Cells("reads ", read.Dataset)...)
+		}
+		writes, _ := g.Outputs(id)
+		for _, write := range writes {
+			add(tree, term.Cells("writes", write.Dataset)...)
+		}
+		for _, flow := range g.Flows(id, graph.Upstream) {
+			add(tree, term.Cell{Text: "from"}, term.Cell{Text: flow.From}, term.Cell{Text: string(flow.Confidence), Style: term.Dim})
+		}
+		for _, field := range g.Fields(id) {
+			if field.Missing {
+				field.DataType = "missing"
+			}
+			path := field.ID[len(id)+1:]
+			line := add(tree, term.Cell{Text: "#" + path, Style: term.Blue}, term.Cell{Text: field.DataType, Style: term.Dim})
+			for _, m := range g.Mappings(fact.Ref{Dataset: id, Path: path}, graph.Upstream) {
+				add(line, term.Cell{Text: "from " + m.From.Dataset + "#" + m.From.Path}, term.Cell{Text: m.Expression, Style: term.Yellow})
+			}
+		}
+		out.Tree(tree)
+	}
+	datasets, jobs, edges := g.Size()
+	out.Linef(term.Plain, "%d datasets, %d jobs, %d field edges", datasets, jobs, edges)
+}

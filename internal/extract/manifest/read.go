@@ -1,0 +1,91 @@
+// Package manifest reads watershed.yaml, in which people declare the datasets,
+// jobs and owners that no system reports.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/yamlfile"
+)
+
+// Kind is that of a manifest's entries. Each is a snapshot of its own, so that
+// editing one line of a large file relinks little.
+const Kind fact.Kind = "manifest"
+
+type document struct {
+	Datasets []yaml.Node `yaml:"datasets"`
+	Jobs     []yaml.Node `yaml:"jobs"`
+	Owners   []yaml.Node `yaml:"owners"`
+}
+
+var looksLikeOne = regexp.MustCompile(`(?ims)^["']?(datasets|jobs)["']?\s*:.*\buid["']?\s*:\s*["']?\w+://`)
+
+// Read implements fact.Reader. A faulty entry does not hide the others.
+func Read(file fact.File) (snapshots []fact.Snapshot, mine bool, err error) {
+	name := strings.ToLower(path.Base(file.Path))
+	stem, extension := strings.TrimSuffix(name, path.Ext(name)), path.Ext(name)
+	named := stem == "watershed" || strings.HasSuffix(stem, ".watershed")
+	if (extension != ".yaml" && extension != ".yml") || (!named && !looksLikeOne.MatchString(file.Text)) {
+		return nil, false, nil
+	}
+	roots, err := yamlfile.Documents(file.Text)
+	faults, repeats := []error{err}, map[string]int{}
+	add := func(node *yaml.Node, read func(*yaml.Node) (entry, string, error)) {
+		e, name, err := read(node)
+		if faults = append(faults, err); err != nil {
+			return
+		}
+		if repeats[name]++; repeats[name] > 1 {
+			name = fmt.Sprintf("%s (%d)", name, repeats[name])
+		}
+		snapshots = append(snapshots, fact.NewSnapshot(Kind, file.Path+" "+name, file.Scope, e))
+	}
+	for _, root := range roots {
+		var doc document
+		faults = append(faults, yamlfile.Decode(root, &doc))
+		for i := range doc.Datasets {
+			add(&doc.Datasets[i], readDataset)
+		}
+		for i := range doc.Jobs {
+			add(&doc.Jobs[i], readJob)
+		}
+		for i := range doc.Owners {
+			add(&doc.Owners[i], readOwner)
+		}
+	}
+	return snapshots, true, errors.Join(faults...)
+}
+
+// entry is the body of a snapshot: plain facts, and the pairs of datasets
+// whose columns the catalog must supply.
+type entry struct {
+	Facts       fact.Facts    `json:"facts"`
+	Passthrough []passthrough `json:"passthrough,omitempty"`
+}
+
+type passthrough struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	Job  string `json:"job,omitempty"`
+	// Only, if set, lists the paths that pass.
+	Only []string `json:"only,omitempty"`
+}
+
+func readOwner(node *yaml.Node) (entry, string, error) {
+	var rule struct {
+		Pattern string `yaml:"pattern"`
+		Owner   string `yaml:"owner"`
+	}
+	err := yamlfile.Decode(node, &rule)
+	if err == nil && (rule.Pattern == "" || rule.Owner == "") {
+		err = fmt.Errorf("line %d: an entry of owners needs a pattern and an owner", node.Line)
+	}
+	return entry{Facts: fact.Facts{Owners: []fact.Owner{{Pattern: rule.Pattern, Owner: rule.Owner}}}}, "owner of " + rule.Pattern, err
+}

@@ -1,0 +1,152 @@
+// Package graph folds snapshots into the lineage graph, and emits what changed
+// and what that breaks. It serves the watershed command; other programs read
+// its outputs with package codecs.
+package graph
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/extract"
+	"github.com/watershed/watershed/internal/fact"
+	lineage "github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/link"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/wire"
+)
+
+const (
+	chunkRows    = "chunk/" // until their head arrives
+	impactSeqRow = "impact-seq"
+)
+
+type fold struct {
+	changes stream.Output[string, codecs.Change]
+	impacts stream.Output[string, codecs.Impact]
+	linker  *link.Linker
+
+	store, selfCheckStore lineage.Store
+	graph, selfCheck      *lineage.Graph
+	now                   int64
+}
+
+// New makes the fold, which has one partition so that changes have one order.
+func New(changes stream.Output[string, codecs.Change], impacts stream.Output[string, codecs.Impact], pool *lineage.Pool) stream.NewFold {
+	return func(table stream.Reader) (_ stream.Fold, err error) {
+		f := &fold{changes: changes, impacts: impacts}
+		f.store, f.selfCheckStore = lineage.Stores(pool)
+		if f.graph, err = f.store.Load(table); err != nil {
+			return nil, err
+		}
+		if f.selfCheck, err = f.selfCheckStore.Load(table); err != nil {
+			return nil, err
+		}
+		f.linker, err = link.Load(table, extract.Extractors())
+		return f, err
+	}
+}
+
+// Apply implements stream.Fold.
+func (f *fold) Apply(tx *stream.Tx, record stream.Record) error {
+	label, err := wire.Read(record)
+	if err != nil {
+		return err
+	}
+	f.now = record.Time.UnixMilli()
+	if label.Chunk > 0 {
+		tx.Put(chunkRows+record.Key, record.Value)
+		return nil
+	}
+	if record.Value == nil {
+		return f.remove(tx, label)
+	}
+	snapshot, err := wire.Join(label, record, func(key string) []byte {
+		defer tx.Delete(chunkRows + key)
+		return tx.Get(chunkRows + key)
+	})
+	if err != nil {
+		return err
+	}
+	return f.put(tx, snapshot, label.Fingerprint, true)
+}
+
+// Flush implements stream.Flusher. Relinking waits for the end of a batch, so
+// that a job on a pattern is not extracted again for each new topic.
+func (f *fold) Flush(tx *stream.Tx) error {
+	return f.linker.Settle(tx, func(linked lineage.Input) error { return f.replace(tx, linked.ID, lineage.Compile(linked)) })
+}
+
+func (f *fold) remove(tx *stream.Tx, label wire.Label) error {
+	id := wire.Key(label.Source, label.Thing)
+	switch {
+	case label.Thing == wire.StaleThing:
+		f.store.SetStale(tx, f.graph, label.Source, "")
+	case label.Source == wire.SelfCheckSource:
+		f.selfCheckStore.Replace(tx, f.selfCheck, id, nil, f.now)
+	case f.linker.Fingerprint(id) != "":
+		f.linker.Remove(tx, id)
+		must(f.replace(tx, id, nil))
+	}
+	return nil
+}
+
+func (f *fold) put(tx *stream.Tx, snapshot fact.Snapshot, fingerprint string, raiseImpact bool) error {
+	id := wire.Key(snapshot.Source, snapshot.Thing)
+	switch {
+	case snapshot.Thing == wire.StaleThing:
+		var cause string
+		if err := json.Unmarshal(snapshot.Body, &cause); err != nil {
+			return fmt.Errorf("decode why %s is stale: %w", snapshot.Source, err)
+		}
+		f.store.SetStale(tx, f.graph, snapshot.Source, cause)
+		return nil
+	case snapshot.Source == wire.SelfCheckSource:
+		linked, err := f.linker.Try(tx, snapshot)
+		if err == nil {
+			f.selfCheckStore.Replace(tx, f.selfCheck, id, lineage.Compile(linked), f.now)
+		}
+		return err
+	case snapshot.Source == wire.RebuildSource, f.linker.Fingerprint(id) == fingerprint:
+		return nil
+	}
+	raiseImpact = raiseImpact && f.linker.Fingerprint(id) != ""
+	if raiseImpact {
+		must(f.Flush(tx)) // impact is judged on a graph that is fully linked
+	}
+	linked, err := f.linker.Put(tx, snapshot, fingerprint)
+	if err != nil {
+		return err
+	}
+	part := lineage.Compile(linked)
+	if raiseImpact {
+		must(f.raise(tx, f.graph.Redefinitions(part)))
+	}
+	must(f.replace(tx, id, part))
+	return nil
+}
+
+// must is for errors after memory has changed, when Apply may no longer return
+// one. The runtime then rebuilds the fold, and sends the record to the dead letters.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func (f *fold) replace(tx *stream.Tx, id string, part *lineage.Part) error {
+	changes := f.store.Replace(tx, f.graph, id, part, f.now)
+	for i := range changes {
+		if err := f.changes.Emit(tx, changes[i].Key(), &changes[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func nextImpactSeq(tx *stream.Tx) int64 {
+	seq, _ := strconv.ParseInt(string(tx.Get(impactSeqRow)), 10, 64) // 0 before the first
+	tx.Put(impactSeqRow, strconv.AppendInt(nil, seq+1, 10))
+	return seq + 1
+}

@@ -1,0 +1,81 @@
+package graph
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/watershed/watershed/internal/fact"
+	lineage "github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/wire"
+)
+
+// latest is the last word of the snapshots topic on one thing.
+type latest struct {
+	fingerprint string
+	// snapshot is nil where the table has it already, which is the rule.
+	snapshot *fact.Snapshot
+}
+
+// Replay implements stream.Replayer: it rebuilds the graph from the snapshots
+// topic with this build's extractors. Only differences are published, and they
+// raise no impact, as nothing outside has changed.
+func (f *fold) Replay(tx *stream.Tx, request stream.Record, history func(func(stream.Record)) error) error {
+	f.now = request.Time.UnixMilli()
+	things, err := f.readHistory(history)
+	if err != nil {
+		return err
+	}
+	receipt := lineage.Rebuild{Snapshots: len(things), Changes: -f.graph.Seq()}
+	var asked fact.Snapshot
+	if json.Unmarshal(request.Value, &asked) == nil {
+		_ = json.Unmarshal(asked.Body, &receipt.Nonce) // without one, nobody waits
+	}
+	for source := range f.graph.StaleSources() {
+		f.store.SetStale(tx, f.graph, source, "")
+	}
+	for _, id := range slices.Sorted(maps.Keys(things)) {
+		if thing := things[id]; thing.snapshot == nil {
+			f.linker.Touch(id)
+		} else if f.put(tx, *thing.snapshot, thing.fingerprint, false) != nil {
+			receipt.Unreadable++
+		}
+	}
+	for _, id := range slices.Concat(f.linker.IDs(), f.graph.PartIDs()) {
+		if _, ok := things[id]; !ok {
+			f.linker.Remove(tx, id)
+			must(f.replace(tx, id, nil))
+		}
+	}
+	if err := f.Flush(tx); err != nil {
+		return err
+	}
+	receipt.Changes += f.graph.Seq()
+	return lineage.Rebuilds().Put(tx, lineage.LastRebuild, receipt)
+}
+
+// readHistory skips what is not a snapshot: it went to the dead letters when it came.
+func (f *fold) readHistory(history func(func(stream.Record)) error) (map[string]latest, error) {
+	things, chunks := map[string]latest{}, map[string][]byte{}
+	return things, history(func(record stream.Record) {
+		label, err := wire.Read(record)
+		switch {
+		case err != nil, label.Source == wire.SelfCheckSource, label.Source == wire.RebuildSource:
+		case label.Chunk > 0:
+			chunks[record.Key] = record.Value
+		case record.Value == nil:
+			delete(things, record.Key)
+		default:
+			snapshot, err := wire.Join(label, record, func(key string) []byte {
+				defer delete(chunks, key)
+				return chunks[key]
+			})
+			if err == nil && f.linker.Fingerprint(record.Key) == label.Fingerprint {
+				things[record.Key] = latest{fingerprint: label.Fingerprint}
+			} else if err == nil {
+				things[record.Key] = latest{label.Fingerprint, &snapshot}
+			}
+		}
+	})
+}
