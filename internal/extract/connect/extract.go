@@ -25,7 +25,7 @@ type job struct {
 	scope      fact.Scope
 	catalog    fact.Catalog
 	uid        string
-	// cluster is where a source writes.
+	// cluster is where a source writes, and a sink reads.
 	cluster string
 	// bookkeeping are the topics that the connector keeps for itself.
 	bookkeeping []string
@@ -66,6 +66,7 @@ func extract(definition Definition, scope fact.Scope, catalog fact.Catalog) fact
 }
 
 func (j *job) runSource(source func(*job) []record) {
+	j.useCluster("producer.override.bootstrap.servers")
 	var records []record
 	for _, r := range source(j) {
 		if !r.spare {
@@ -77,6 +78,7 @@ func (j *job) runSource(source func(*job) []record) {
 }
 
 func (j *job) runSink(sink func(*job, record)) {
+	j.useCluster("consumer.override.bootstrap.servers")
 	j.claimGroup(cmp.Or(j.get("consumer.override.group.id"), "connect-"+j.definition.Name))
 	deadLetters := j.name("errors.deadletterqueue.topic.name")
 	for _, topic := range j.subscriptions(deadLetters) {
@@ -90,6 +92,15 @@ func (j *job) runSink(sink func(*job, record)) {
 	}
 	if deadLetters != "" {
 		j.writes[uid.Topic(j.cluster, deadLetters)] = codecs.Declared
+	}
+}
+
+// useCluster follows a client that is pointed away from the worker's cluster.
+func (j *job) useCluster(key string) {
+	if cluster := j.observedCluster(key); cluster != "" {
+		j.cluster = cluster
+	} else if j.get(key) != "" {
+		j.warn(key, "%s names no known brokers; its topics are taken to be in %s", key, j.cluster)
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 const commonKeys = `connector.class topics topics.regex transforms key.converter value.converter
 	consumer.override.group.id errors.deadletterqueue.topic.name predicates.*.type predicates.*.pattern predicates.*.name`
 
+const commonAddresses = "consumer.override.bootstrap.servers producer.override.bootstrap.servers"
+
 // hashedColumns stands for Debezium's column.mask.hash.<algorithm>.with.salt.<salt>,
 // whose secret is in the key.
 const hashedColumns = "column.mask.hash"
@@ -32,7 +34,7 @@ func withoutSecrets(config map[string]string) map[string]string {
 			wanted = append(wanted, step.prefix+key)
 		}
 	}
-	addresses := strings.Fields(row.addresses)
+	addresses := strings.Fields(commonAddresses + " " + row.addresses)
 	kept := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		switch value := config[key]; {
@@ -105,6 +107,9 @@ func bareAddress(address string) string {
 func withoutLogin(address string) string {
 	scheme := urlScheme.FindString(address)
 	rest := address[len(scheme):]
+	if _, after, quoted := strings.Cut(rest, `"@`); quoted { // Oracle's user/"password"@
+		rest = after
+	}
 	for !hostWithOptions.MatchString(rest) {
 		_, after, found := strings.Cut(rest, "@")
 		if !found {

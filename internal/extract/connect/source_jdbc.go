@@ -166,7 +166,7 @@ func (j *job) matchedTables(known []table, space, database string) (tables []tab
 				if t.space == anyText {
 					t.space = cmp.Or(space, anyText)
 				}
-				t.spare = covered && isPattern(t.String())
+				t.spare = covered && t.isGuessFrom(p)
 				if !slices.Contains(tables, t) && (!t.spare || len(j.definition.ActiveTopics) > 0) {
 					tables = append(tables, t)
 				}

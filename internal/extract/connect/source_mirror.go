@@ -69,16 +69,15 @@ func mirrorTopics(j *job) (records []record) {
 	return records
 }
 
-// observedCluster is the name under which the graph knows the brokers, if it
-// knows any of them.
+// observedCluster is the first of the brokers that the graph knows topics of.
+// The linker replaces it by its cluster's name.
 func (j *job) observedCluster(key string) string {
 	for _, broker := range j.list(key) {
 		if _, address, found := strings.Cut(broker, "://"); found {
 			broker = address
 		}
-		if topics := j.catalog.Datasets(uid.Topic(strings.ToLower(broker), "")); len(topics) > 0 {
-			_, cluster, _, _ := uid.Split(topics[0])
-			return cluster
+		if broker = strings.ToLower(broker); len(j.catalog.Datasets(uid.Topic(broker, ""))) > 0 {
+			return broker
 		}
 	}
 	return ""

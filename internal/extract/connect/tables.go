@@ -15,6 +15,12 @@ type table struct {
 
 func (t table) String() string { return t.space + "." + t.name }
 
+// isGuessFrom tells a table that a pattern merely allows, as "orders?" does
+// "order", from one that it names.
+func (t table) isGuessFrom(p pattern) bool {
+	return isPattern(t.String()) || strings.ContainsAny(p.text, "?[") || strings.Contains(t.name, ".")
+}
+
 func splitTable(qualified string) table {
 	space, name, _ := strings.Cut(qualified, ".")
 	return table{space: space, name: name}
@@ -48,11 +54,10 @@ func (j *job) selectTables(known []table, spaces, tables filter) (selected []tab
 		covered := slices.ContainsFunc(known, func(t table) bool { return tables.include == nil || entry.matches(t.String()) })
 		for _, spelling := range entry.spellings() {
 			for _, t := range spellTables(spelling, spaces) {
-				if isPattern(t.String()) {
-					t.spare = covered
-				} else if !tables.passes(t.String()) {
+				if !isPattern(t.String()) && !tables.passes(t.String()) {
 					continue
 				}
+				t.spare = covered && t.isGuessFrom(entry)
 				same := func(other table) bool { return strings.EqualFold(other.String(), t.String()) }
 				if (!t.spare || len(j.definition.ActiveTopics) > 0) && !slices.ContainsFunc(selected, same) {
 					selected = append(selected, t)
