@@ -167,7 +167,7 @@ func (r *round) claims(job string, resources []resource) []fact.Claim {
 		switch {
 		case about.kind == kmsg.ACLResourceTypeGroup && !hasAnyPrefix(about.name, r.Own.GroupPrefixes):
 			members[uid.Group(r.Scope.Cluster, name)], groups = true, append(groups, about)
-		case about.kind == kmsg.ACLResourceTypeTransactionalId && r.filter.transactionalID(about.name) && producerName(name) != anonymous:
+		case about.kind == kmsg.ACLResourceTypeTransactionalId && r.filter.TransactionalID(about.name) && producerName(name) != anonymous:
 			members[uid.Producer(r.Scope.Cluster, producerName(name))] = true
 		}
 	}

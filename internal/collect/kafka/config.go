@@ -143,7 +143,8 @@ func (f *Filter) Group(id string) bool {
 	return !hasAnyPrefix(id, f.own.GroupPrefixes) && f.groups.shows(id)
 }
 
-func (f *Filter) transactionalID(id string) bool {
+// TransactionalID reports whether a producer is collected.
+func (f *Filter) TransactionalID(id string) bool {
 	return !hasAnyPrefix(id, f.own.TransactionalIDPrefixes)
 }
 

@@ -56,7 +56,7 @@ func (r *round) addProducers(ctx context.Context) {
 	byProducerID, seen := map[int64]string{}, sightings{}
 	err := ask(ctx, r.client, kmsg.NewPtrListTransactionsRequest(), func(_ int32, response *kmsg.ListTransactionsResponse) error {
 		for _, listed := range response.TransactionStates {
-			if r.filter.transactionalID(listed.TransactionalID) {
+			if r.filter.TransactionalID(listed.TransactionalID) {
 				byProducerID[listed.ProducerID], seen[listed.TransactionalID] = listed.TransactionalID, set{}
 			}
 		}

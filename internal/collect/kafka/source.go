@@ -186,7 +186,7 @@ func (r *round) gone(thing string) bool {
 	case thingIdleGroup:
 		return r.replaced[thing] || !r.filter.Group(name)
 	case thingProducer:
-		return r.topicGone(topic) || !r.filter.transactionalID(writer)
+		return r.topicGone(topic) || !r.filter.TransactionalID(writer)
 	case thingAppOutput:
 		return r.topicGone(topic) || r.groupGone(writer)
 	case thingPrincipal:
