@@ -177,10 +177,10 @@ func (j *job) writeAs(dataset string, r record, confidence codecs.Confidence) {
 // leaves are the columns that a field fills. Where the input's fields are
 // unknown and the output's are known, those tell of the input's by name.
 func (j *job) leaves(dataset string, f field) (leaves []field, whole bool) {
-	switch {
-	case f.shape == leaf:
+	switch f.shape {
+	case leaf:
 		return []field{f}, true
-	case f.shape == lost:
+	case lost:
 		return nil, false
 	}
 	for _, column := range j.catalog.Columns(dataset) {
