@@ -1,0 +1,200 @@
+package collect
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/redact"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/wire"
+)
+
+const (
+	longestPoll      = 10 * time.Minute
+	retryAfter       = 30 * time.Second // a failed poll, if the interval is longer
+	transactionBytes = 4 << 20
+	maxWarnings      = 50
+	maxMessage       = 1000
+)
+
+// poller polls one source while this instance holds its lease.
+type poller struct {
+	*Runner
+	source Source
+	cancel context.CancelFunc
+	done   chan struct{}
+	polled atomic.Bool
+	status Status
+}
+
+// run fences the former owner before it reads the ledger, and polls only after
+// that. So whoever can still commit has seen all that was committed, and has
+// newer facts.
+func (p *poller) run(ctx context.Context) error {
+	emitter, err := p.Runtime.NewEmitter(ctx, p.Prefix+"source-"+p.source.Name)
+	if err != nil {
+		return err
+	}
+	defer emitter.Close()
+	known, err := p.ledgerSince(ctx, p.source.Name, time.Now())
+	if err != nil {
+		return err
+	}
+	for {
+		started := time.Now()
+		if err := p.round(ctx, emitter, known); err != nil {
+			return fmt.Errorf("publish: %w", err)
+		}
+		if p.polled.Store(true); p.AfterRound != nil {
+			p.AfterRound()
+		}
+		wait := p.source.Interval
+		if p.status.Error != "" {
+			wait = min(wait, retryAfter)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-p.source.Wake:
+		case <-time.After(wait - time.Since(started)):
+		}
+	}
+}
+
+func (p *poller) poll(ctx context.Context) (listing Listing, err error) {
+	ctx, cancel := context.WithTimeout(ctx, longestPoll)
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			listing, err = Listing{}, fmt.Errorf("internal error, please report it: %v", cause)
+		}
+	}()
+	return p.source.Poll(ctx)
+}
+
+func (p *poller) round(ctx context.Context, emitter *stream.Emitter, known ledger) error {
+	started := time.Now()
+	listing, failure := p.poll(ctx)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if failure != nil {
+		listing = Listing{Records: listing.Records} // such as lag turning unknown
+	}
+	var batch []stream.Record
+	size := 0
+	for _, versions := range byThing(p.source.Name, listing.Snapshots) {
+		records, err := known.put(p.topic(), versions, started)
+		if err != nil {
+			listing.Warnings = append(listing.Warnings, fmt.Sprintf("left out %.200s: %v", versions[0].Thing, err))
+		}
+		batch = append(batch, records...)
+		for _, record := range records {
+			size += len(record.Value)
+		}
+		if size > transactionBytes {
+			if err := emitter.Publish(ctx, batch...); err != nil {
+				return err
+			}
+			batch, size = nil, 0
+		}
+	}
+	batch = slices.Concat(batch, p.removals(listing, known), p.staleness(failure, known), listing.Records)
+	if err := emitter.Publish(ctx, append(batch, p.report(started, failure, listing.Warnings, len(known)))...); err != nil {
+		return err
+	}
+	p.Metrics.observe(p.status, time.Since(started))
+	return nil
+}
+
+func (p *poller) topic() string {
+	if p.source.Schemas {
+		return p.Topics.Schemas
+	}
+	return p.Topics.Snapshots
+}
+
+// byThing groups the versions of each thing, and keeps the order of things.
+func byThing(source string, snapshots []fact.Snapshot) (things [][]fact.Snapshot) {
+	places := make(map[string]int, len(snapshots))
+	for _, snapshot := range snapshots {
+		snapshot.Source = source
+		i, ok := places[snapshot.Thing]
+		if !ok {
+			i, places[snapshot.Thing], things = len(things), len(things), append(things, nil)
+		}
+		things[i] = append(things[i], snapshot)
+	}
+	return things
+}
+
+func (p *poller) removals(listing Listing, known ledger) (records []stream.Record) {
+	if listing.Gone == nil {
+		return nil
+	}
+	listed := map[string]bool{wire.StaleThing: true}
+	for _, snapshot := range listing.Snapshots {
+		listed[snapshot.Thing] = true
+	}
+	for _, thing := range slices.Sorted(maps.Keys(known)) {
+		if !listed[thing] && listing.Gone(thing) {
+			records = append(records, known.drop(thing)...)
+		}
+	}
+	return records
+}
+
+// staleness tells the graph fold when a source turns stale or recovers, so
+// that impact records can say so. Poll times never go there.
+func (p *poller) staleness(failure error, known ledger) []stream.Record {
+	if failure == nil {
+		return known.drop(wire.StaleThing)
+	}
+	if _, ok := known[wire.StaleThing]; ok {
+		return nil
+	}
+	marker := fact.NewSnapshot(wire.StaleThing, wire.StaleThing, fact.Scope{}, message(failure.Error()))
+	marker.Source = p.source.Name
+	records, _ := known.put(p.Topics.Snapshots, []fact.Snapshot{marker}, time.Now()) // it is small
+	return records
+}
+
+func message(text string) string {
+	text = redact.Text(strings.Join(strings.Fields(text), " "))
+	return strings.ToValidUTF8(text[:min(len(text), maxMessage)], "")
+}
+
+// report logs what is new, and gives the status record.
+func (p *poller) report(started time.Time, failure error, warnings []string, things int) stream.Record {
+	before, log := p.status, p.Runtime.Log.With("source", p.source.Name)
+	p.status = Status{
+		Source: p.source.Name, Instance: p.Runtime.Instance, IntervalMs: p.source.Interval.Milliseconds(), Things: things,
+		PolledAt: time.Now().UnixMilli(), SucceededAt: time.Now().UnixMilli(), DurationMs: time.Since(started).Milliseconds(),
+	}
+	if failure != nil {
+		p.status.Error, p.status.SucceededAt = message(failure.Error()), max(before.SucceededAt, p.Board.Get(p.source.Name).SucceededAt)
+		if p.status.Error != before.Error {
+			log.Warn("poll failed; keeping what is known", "cause", p.status.Error)
+		}
+	} else if before.Error != "" {
+		log.Info("poll works again")
+	}
+	if len(warnings) > maxWarnings {
+		warnings = append(warnings[:maxWarnings:maxWarnings], fmt.Sprintf("and %d more", len(warnings)-maxWarnings))
+	}
+	for _, warning := range warnings {
+		warning = message(warning)
+		if p.status.Warnings = append(p.status.Warnings, warning); !slices.Contains(before.Warnings, warning) {
+			log.Warn(warning)
+		}
+	}
+	value, _ := json.Marshal(p.status) // strings and integers only
+	return stream.Record{Topic: p.Topics.Sources, Key: p.source.Name, Value: value, Headers: stream.FormatHeaders()}
+}

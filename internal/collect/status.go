@@ -1,0 +1,100 @@
+package collect
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/watershed/watershed/internal/stream"
+)
+
+// Status is a source's last poll: a record on lineage.sources. Times are in
+// milliseconds since the epoch.
+type Status struct {
+	Source      string   `json:"source"`
+	Instance    string   `json:"instance"`
+	IntervalMs  int64    `json:"intervalMs"`
+	PolledAt    int64    `json:"polledAt"`
+	SucceededAt int64    `json:"succeededAt"` // 0 if it never did
+	DurationMs  int64    `json:"durationMs"`
+	Things      int      `json:"things"`
+	Error       string   `json:"error,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+}
+
+// Silent reports whether nobody has polled the source for three intervals.
+// The margin covers a slow poll and a change of owner.
+func (s Status) Silent(now time.Time) bool {
+	return now.UnixMilli()-s.PolledAt > 3*max(s.IntervalMs, s.DurationMs)+stream.SessionTimeout.Milliseconds()
+}
+
+// Stale reports whether what the graph has from the source may be out of date.
+func (s Status) Stale(now time.Time) bool { return s.Error != "" || s.Silent(now) }
+
+// Board shows the status of all sources, whoever polls them.
+type Board struct {
+	mutex      sync.Mutex
+	partitions map[int32]map[string]Status
+}
+
+// All lists the statuses by source.
+func (b *Board) All() []Status {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	all := []Status{}
+	for _, statuses := range b.partitions {
+		all = slices.AppendSeq(all, maps.Values(statuses))
+	}
+	slices.SortFunc(all, func(a, b Status) int { return strings.Compare(a.Source, b.Source) })
+	return all
+}
+
+// Get is the zero Status for a source that was never polled.
+func (b *Board) Get(source string) Status {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	for _, statuses := range b.partitions {
+		if status, ok := statuses[source]; ok {
+			return status
+		}
+	}
+	return Status{}
+}
+
+// Load implements stream.Projection.
+func (b *Board) Load(partition int32, table stream.Reader) error {
+	statuses := map[string]Status{}
+	table.Scan("", func(key string, value []byte) bool {
+		note(statuses, stream.Update{Key: key, Value: value})
+		return true
+	})
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.partitions == nil {
+		b.partitions = map[int32]map[string]Status{}
+	}
+	b.partitions[partition] = statuses
+	return nil
+}
+
+// Apply implements stream.Projection.
+func (b *Board) Apply(partition int32, updates []stream.Update, _ stream.Reader) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	for _, update := range updates {
+		note(b.partitions[partition], update)
+	}
+	return nil
+}
+
+func note(statuses map[string]Status, update stream.Update) {
+	var status Status
+	if json.Unmarshal(update.Value, &status) == nil && status.Source == update.Key {
+		statuses[update.Key] = status
+	} else {
+		delete(statuses, update.Key)
+	}
+}

@@ -1,0 +1,56 @@
+package collect
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/watershed/watershed/internal/stream"
+)
+
+// SweeperName is the name of the source that removes what nobody else will.
+const SweeperName = "sweeper"
+
+// Sweeper is a source that removes passing things that have lapsed, and all
+// things of sources that left the config. Such a source must also have gone
+// silent: during a rolling restart, another instance may have a newer config.
+func (r *Runner) Sweeper(interval time.Duration) Source {
+	// Lapses are not urgent, and looking for them reads the whole snapshots topic.
+	nextLook := time.Now().Add(10 * time.Minute)
+	return Source{Name: SweeperName, Interval: interval, Poll: func(ctx context.Context) (Listing, error) {
+		now := time.Now()
+		var removed []string
+		for _, status := range r.Board.All() {
+			if status.Silent(now) && !slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Name == status.Source }) {
+				removed = append(removed, status.Source)
+			}
+		}
+		if removed == nil && now.Before(nextLook) {
+			return Listing{}, nil
+		}
+		ledgers, err := r.readLedgers(ctx)
+		if err != nil {
+			return Listing{}, err
+		}
+		nextLook = now.Add(refreshAfter)
+		records := sweep(ledgers, removed, now)
+		for _, source := range removed {
+			r.Runtime.Log.Info("removing what a source said, as it is no longer in the config", "source", source)
+			records = append(records, stream.Record{Topic: r.Topics.Sources, Key: source})
+		}
+		return Listing{Records: records}, nil
+	}}
+}
+
+func sweep(ledgers map[string]ledger, removed []string, now time.Time) (records []stream.Record) {
+	for _, source := range slices.Sorted(maps.Keys(ledgers)) {
+		known := ledgers[source]
+		for _, thing := range slices.Sorted(maps.Keys(known)) {
+			if slices.Contains(removed, source) || (known[thing].Passing && now.Sub(known[thing].at) > lapseAfter+refreshAfter) {
+				records = append(records, known.drop(thing)...)
+			}
+		}
+	}
+	return records
+}

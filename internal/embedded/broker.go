@@ -1,0 +1,25 @@
+// Package embedded runs a Kafka broker inside the process, on loopback and in
+// memory. It is for trying Watershed and for tests, never for storage.
+package embedded
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// Broker is a running broker.
+type Broker struct{ *kfake.Cluster }
+
+// Start listens on a free loopback port.
+func Start() (*Broker, error) {
+	// kfake's own cleaner can erase committed values, so it never gets to run.
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "3153600000000"}))
+	if err != nil {
+		return nil, fmt.Errorf("start the embedded broker: %w", err)
+	}
+	return &Broker{cluster}, nil
+}
+
+// Addr is the broker's address.
+func (b *Broker) Addr() string { return b.ListenAddrs()[0] }
