@@ -68,11 +68,11 @@ func TestEachMissingRightIsNamed(t *testing.T) {
 			"Describe on Cluster":           allow(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeCluster, "kafka-cluster"),
 		},
 		"state": {
-			"Read on Watershed's topics":            allow(kmsg.ACLOperationRead, topic, "lineage.lag"),
-			"Write on Watershed's topics":           allow(kmsg.ACLOperationWrite, topic, "lineage.lag"),
-			"DescribeConfigs on Watershed's topics": allow(kmsg.ACLOperationDescribeConfigs, topic, "lineage.lag"),
-			"Read on Group lineage-*":               allow(kmsg.ACLOperationRead, group, "*"),
-			"Write on TransactionalId lineage-*":    allow(kmsg.ACLOperationWrite, transactional, "*"),
+			"Read on Watershed's topics":             allow(kmsg.ACLOperationRead, topic, "lineage.lag"),
+			"Write on Watershed's topics":            allow(kmsg.ACLOperationWrite, topic, "lineage.lag"),
+			"DescribeConfigs on Watershed's topics":  allow(kmsg.ACLOperationDescribeConfigs, topic, "lineage.lag"),
+			"Read on Watershed's groups":             allow(kmsg.ACLOperationRead, group, "*"),
+			"Write on Watershed's transactional ids": allow(kmsg.ACLOperationWrite, transactional, "*"),
 		},
 	} {
 		for missing := range rights {

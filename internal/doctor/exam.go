@@ -155,7 +155,7 @@ func (e *exam) deniedConfigs(topics []string) ([]string, error) {
 	})
 }
 
-// right is an ACL. A name that ends in "*" after other text is a prefix.
+// right is an ACL.
 type right struct{ operation, resource, name string }
 
 func (r right) String() string {
@@ -171,14 +171,12 @@ func quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// grant is the command with which an administrator gives the right.
+// grant is the command with which an administrator gives the right, for its
+// own name or for the names given.
 func (e *exam) grant(r right, names ...string) string {
 	command := fmt.Sprintf("kafka-acls.sh --bootstrap-server %s --command-config admin.properties --add --allow-principal %s --operation %s",
 		quote(e.connection.Seeds()[0]), quote(cmp.Or(e.connection.Principal(), "User:NAME")), r.operation)
 	flag := map[string]string{"Topic": "--topic", "Group": "--group", "TransactionalId": "--transactional-id"}[r.resource]
-	if prefix, ok := strings.CutSuffix(r.name, "*"); ok && prefix != "" {
-		return command + " --resource-pattern-type prefixed " + flag + " " + quote(prefix)
-	}
 	if flag == "" {
 		return command + " --cluster"
 	}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -16,37 +17,49 @@ func (s State) check(e *exam) {
 	s.checkTopics(e)
 	// A heartbeat of an unknown member, and the end of a transaction that never
 	// began, take the rights that the service needs and change nothing.
-	for _, prefix := range s.Own.GroupPrefixes {
-		response, err := send[*kmsg.HeartbeatResponse](e, e.client, &kmsg.HeartbeatRequest{Group: prefix + probe, MemberID: probe})
-		if err == nil {
-			err = kerr.ErrorForCode(response.ErrorCode)
-		}
-		e.atCoordinator(right{"Read", "Group", prefix + "*"}, "sharing the work among instances", "offsets.topic.replication.factor", err)
-	}
-	for _, prefix := range s.Own.TransactionalIDPrefixes {
-		response, err := send[*kmsg.EndTxnResponse](e, e.client, &kmsg.EndTxnRequest{TransactionalID: prefix + probe, ProducerID: -1, ProducerEpoch: -1})
-		if err == nil {
-			err = kerr.ErrorForCode(response.ErrorCode)
-		}
-		e.atCoordinator(right{"Write", "TransactionalId", prefix + "*"}, "exactly-once processing",
-			"transaction.state.log.replication.factor and transaction.state.log.min.isr", err)
-	}
+	e.atCoordinators(right{"Read", "Group", ""}, s.Own.GroupPrefixes,
+		Check{Name: "Read on Watershed's groups", Purpose: "sharing the work among instances"},
+		"offsets.topic.replication.factor", func(prefix string) (int16, error) {
+			response, err := send[*kmsg.HeartbeatResponse](e, e.client, &kmsg.HeartbeatRequest{Group: prefix, MemberID: probe})
+			if err != nil {
+				return 0, err
+			}
+			return response.ErrorCode, nil
+		})
+	e.atCoordinators(right{"Write", "TransactionalId", ""}, s.Own.TransactionalIDPrefixes,
+		Check{Name: "Write on Watershed's transactional ids", Purpose: "exactly-once processing"},
+		"transaction.state.log.replication.factor and transaction.state.log.min.isr", func(prefix string) (int16, error) {
+			response, err := send[*kmsg.EndTxnResponse](e, e.client, &kmsg.EndTxnRequest{TransactionalID: prefix + "-" + probe, ProducerID: -1, ProducerEpoch: -1})
+			if err != nil {
+				return 0, err
+			}
+			return response.ErrorCode, nil
+		})
 }
 
-// atCoordinator also finds the cluster that is too small for its own internal
+// atCoordinators also finds the cluster that is too small for its own internal
 // topics, on which the service would wait for ever.
-func (e *exam) atCoordinator(r right, purpose, brokerSettings string, err error) {
-	check := Check{Name: r.String(), Purpose: purpose}
-	_, answered := errors.AsType[*kerr.Error](err)
-	switch {
-	case kafkaconn.Denied(err):
-		check.Status, check.Remedy = Denied, e.grant(r)
-	case errors.Is(err, kerr.CoordinatorNotAvailable):
-		check.Remedy = "if all brokers are up and there are fewer than three, lower " + brokerSettings + "; or " + elsewhere
-	case answered && !kafkaconn.Unsupported(err):
-		err = nil // it got past the authorizer
+func (e *exam) atCoordinators(r right, prefixes []string, check Check, brokerSettings string, try func(prefix string) (int16, error)) {
+	var denied []string
+	for _, prefix := range prefixes {
+		code, err := try(prefix)
+		err = cmp.Or(err, kerr.ErrorForCode(code))
+		switch {
+		case kafkaconn.Denied(err):
+			denied = append(denied, prefix)
+		case errors.Is(err, kerr.CoordinatorNotAvailable):
+			check.Remedy = "if all brokers are up and there are fewer than three, lower " + brokerSettings + "; or " + elsewhere
+			fallthrough
+		case kafkaconn.Unsupported(err) || (err != nil && code == 0):
+			e.add(check, err)
+			return
+		}
 	}
-	e.add(check, err)
+	if len(denied) > 0 {
+		check.Status, check.Detail = Denied, "denied for those that start with "+examples(denied)
+		check.Remedy = e.grant(r, denied...) + " --resource-pattern-type prefixed"
+	}
+	e.add(check, nil)
 }
 
 func (s State) checkTopics(e *exam) {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/magiconair/properties"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/watershed/watershed/internal/secret"
 	"github.com/watershed/watershed/internal/textfile"
@@ -221,7 +220,7 @@ func (p settings) oauthLogin(jaas settings, login *SASL) error {
 	case jaas["oauth.access.token"] != "":
 		login.Token = secret.Literal(jaas["oauth.access.token"])
 	case isFile:
-		return fromFile(strings.TrimPrefix(path, "//"), &login.Token)
+		login.Token = secret.File(strings.TrimPrefix(path, "//"))
 	case endpoint == "":
 		return errors.New("OAUTHBEARER needs sasl.oauthbearer.token.endpoint.url; unsecured tokens are not supported")
 	default:
@@ -235,9 +234,4 @@ func (p settings) oauthLogin(jaas settings, login *SASL) error {
 		}
 	}
 	return nil
-}
-
-// fromFile makes a secret that is read anew for each login.
-func fromFile(path string, into *secret.Value) error {
-	return into.UnmarshalYAML(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Value: "file"}, {Value: path}}})
 }
