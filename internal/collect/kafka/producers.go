@@ -123,7 +123,8 @@ func (r *round) readOpenTransactions(ctx context.Context, seen sightings) error 
 				for _, topic := range state.Topics {
 					topics[topic.Topic] = true
 				}
-				if len(topics) == 0 && r.now.Sub(time.UnixMilli(state.StartTimestamp)) < 10*time.Second {
+				busy := r.now.Sub(time.UnixMilli(state.StartTimestamp)) < 10*time.Second
+				if busy && !slices.ContainsFunc(topics.sorted(), r.shown) {
 					missed = append(missed, state.TransactionalID)
 				}
 			}
