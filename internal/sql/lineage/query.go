@@ -161,7 +161,7 @@ func (b *Block) selectRow(s *syntax.Select, orderBy []syntax.Expr) *value.Value 
 // Group tells the block the keys of its GROUP BY, by which it knows a
 // user-defined aggregate from a scalar function.
 func (b *Block) Group(keys []syntax.Expr) {
-	if len(keys) == 0 || !b.resolver.dialect.Streaming() {
+	if b.grouped = nil; len(keys) == 0 || !b.resolver.dialect.Streaming() {
 		return
 	}
 	b.grouped = map[string]bool{}

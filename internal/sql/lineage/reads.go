@@ -5,11 +5,11 @@ import (
 	"github.com/watershed/watershed/internal/sql/value"
 )
 
-// Input is a dataset that a query scans.
+// Input is a dataset that a query scans or writes.
 type Input struct {
 	Dataset    string
 	Confidence codecs.Confidence
-	// Group is the consumer group that reads it, if one is set.
+	// Group is the uid of the consumer group or producer that is used, if one is set.
 	Group string
 }
 
@@ -17,6 +17,8 @@ type Input struct {
 // linked, not copied, so that a long chain of them stays linear.
 type Reads struct {
 	Inputs []Input
+	// Tables are the catalog's names for what is scanned.
+	Tables []string
 	// Indirect columns filter, join, group or order rows.
 	Indirect []value.Origin
 	// Needed columns are read whatever the query selects, as an event time is.
@@ -44,6 +46,7 @@ func (r *Resolver) Flatten(top *Reads) Reads {
 			flat.Needed = append(flat.Needed, reads.Needed...)
 			flat.Faults = append(flat.Faults, reads.Faults...)
 		}
+		flat.Tables = append(flat.Tables, reads.Tables...)
 		flat.Star = flat.Star || reads.Star
 		for _, below := range reads.Below {
 			if below != nil && !seen[below] {

@@ -81,6 +81,9 @@ func Join(tokens []Token, limit int) string {
 			text.WriteByte(' ')
 		}
 		word := tokens[i].Text
+		if i > 0 && tokens[i].Hint != "" {
+			word = "/*+" + tokens[i].Hint + "*/ " + word
+		}
 		if room := max(0, limit-text.Len()); len(word) > room {
 			for room > 0 && !utf8.RuneStart(word[room]) {
 				room--

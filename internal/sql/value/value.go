@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/watershed/watershed/codecs"
-	"github.com/watershed/watershed/internal/fact"
 )
 
 // Kind is the shape of a value.
@@ -253,15 +252,4 @@ func (v *Value) Doubt(confidence codecs.Confidence) *Value {
 // Changed keeps the shape, and marks each leaf as computed.
 func (v *Value) Changed(transform codecs.Transform) *Value {
 	return v.Update(func(origin *Origin) { origin.change(transform) })
-}
-
-// Columns lists the leaves as a schema's columns below root.
-func (v *Value) Columns(root string) []fact.Column {
-	var columns []fact.Column
-	v.Walk(root, func(path string, leaf *Value) {
-		if leaf.Kind == Scalar {
-			columns = append(columns, fact.Column{Path: path, Type: leaf.Type, Nullable: true})
-		}
-	})
-	return columns
 }

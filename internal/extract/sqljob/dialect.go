@@ -1,0 +1,66 @@
+package sqljob
+
+import (
+	"strings"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/sql/script"
+	"github.com/watershed/watershed/internal/sql/token"
+)
+
+// detect tells the dialect by words that only one has. PostgreSQL stands for
+// any ordinary database, and "" for text that both stream processors accept.
+func detect(text string) token.Dialect {
+	var found token.Dialect
+	scanner := token.Scanner{Dialect: token.Flink, Text: text}
+	before := token.Token{Kind: token.Symbol, Value: ";"}
+	for t := scanner.Next(); t.Kind != token.End; before, t = t, scanner.Next() {
+		switch {
+		case before.In(" CREATE REPLACE SOURCE DROP ALTER ") && t.Is("STREAM"), before.Is("EMIT") && t.In(" CHANGES FINAL "),
+			before.Is("SOURCE") && t.Is("CONNECTOR"), t.Is("=") && isKSQLOption(before):
+			return token.KSQL
+		case t.Is("=") && before.Kind == token.String && strings.EqualFold(before.Value, "connector"),
+			before.Is("STATEMENT") && t.Is("SET"), before.Is("WATERMARK") && t.Is("FOR"), before.Is("FOR") && t.Is("SYSTEM_TIME"),
+			before.Is("NOT") && t.Is("ENFORCED"), before.Is("SET") && t.Kind == token.String && strings.HasPrefix(t.Value, "pipeline."):
+			return token.Flink
+		case before.Is(";") && t.Is("DEFINE"):
+			found = token.KSQL
+		case found == "" && isDatabaseSQL(before, t):
+			found = token.PostgreSQL
+		}
+	}
+	return found
+}
+
+func isKSQLOption(t token.Token) bool {
+	return t.Kind != token.Symbol && token.Set(" KAFKA_TOPIC VALUE_FORMAT KEY_FORMAT ").Has(strings.ToUpper(t.Value))
+}
+
+func isDatabaseSQL(before, t token.Token) bool {
+	return before.In(" CREATE UNIQUE ") && t.In(" INDEX EXTENSION SEQUENCE TRIGGER PROCEDURE USER ROLE PUBLICATION ") ||
+		before.Is(";") && t.In(` GRANT REVOKE DO DELIMITER COPY VACUUM PRAGMA \ `) ||
+		before.IsName() && !before.In(" SELECT AS BY ") && t.In(" SERIAL BIGSERIAL JSONB TIMESTAMPTZ ") && !before.In(" WHERE AND OR ON DISTINCT WHEN THEN ELSE NOT FROM JOIN ") ||
+		t.In(" AUTO_INCREMENT AUTOINCREMENT PLPGSQL ") || before.Is("FOREIGN") && t.Is("KEY") || before.Is("REPLICA") && t.Is("IDENTITY") ||
+		before.Is(")") && t.Is("ENGINE") || before.Is("NULL") && t.Is("DEFAULT")
+}
+
+// detectByTables gives ksqlDB a script whose first table that any file defines
+// is defined there alone.
+func detectByTables(text, cluster string, catalog fact.Catalog) token.Dialect {
+	const maxAsked = 8
+	scanner := token.Scanner{Dialect: token.Flink, Text: text}
+	var before token.Token
+	asked := 0
+	for t := scanner.Next(); t.Kind != token.End && asked < maxAsked; before, t = t, scanner.Next() {
+		if !before.In(" FROM JOIN INTO ") || !t.IsName() {
+			continue
+		}
+		if asked++; script.Defined(catalog, token.Flink, cluster, t.Name(token.Flink)) {
+			break
+		}
+		if script.Defined(catalog, token.KSQL, cluster, t.Name(token.KSQL)) {
+			return token.KSQL
+		}
+	}
+	return token.Flink
+}

@@ -1,0 +1,71 @@
+// Package sqljob extracts the jobs of Flink SQL and ksqlDB scripts.
+package sqljob
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/sql/flink"
+	"github.com/watershed/watershed/internal/sql/ksql"
+	"github.com/watershed/watershed/internal/sql/script"
+	"github.com/watershed/watershed/internal/sql/token"
+)
+
+// Kind is that of a snapshot whose body is a Script.
+const Kind fact.Kind = "sql"
+
+// MaxBytes limits the size of a script.
+const MaxBytes = 8 << 20
+
+// Script is SQL without secrets.
+type Script struct {
+	Path string `json:"path,omitempty"`
+	// Dialect is empty where the text fits both; the tables that it names decide.
+	Dialect token.Dialect `json:"dialect,omitempty"`
+	Text    string        `json:"text"`
+	// Query is set for a query that a ksqlDB server runs.
+	Query *ksql.Query `json:"query,omitempty"`
+}
+
+// Read is the fact.Reader of .sql and .ksql files. It passes over the scripts
+// of ordinary databases.
+func Read(file fact.File) (snapshots []fact.Snapshot, mine bool, err error) {
+	extension := strings.ToLower(path.Ext(file.Path))
+	if extension != ".sql" && extension != ".ksql" {
+		return nil, false, nil
+	}
+	if len(file.Text) > MaxBytes {
+		return nil, true, fmt.Errorf("larger than the limit of %d MB for SQL", MaxBytes>>20)
+	}
+	dialect := token.KSQL
+	if extension == ".sql" {
+		if dialect = detect(file.Text); dialect == token.PostgreSQL {
+			return nil, false, nil
+		}
+	}
+	definition := Script{Path: file.Path, Dialect: dialect, Text: Redact(dialect, file.Text)}
+	return []fact.Snapshot{fact.NewSnapshot(Kind, file.Path, file.Scope, definition)}, true, nil
+}
+
+// Extract is the fact.Extractor of Kind.
+func Extract(snapshot fact.Snapshot, catalog fact.Catalog) (fact.Facts, error) {
+	return fact.Typed(extract)(snapshot, catalog)
+}
+
+func extract(definition Script, scope fact.Scope, catalog fact.Catalog) fact.Facts {
+	if definition.Dialect == "" {
+		definition.Dialect = detectByTables(definition.Text, scope.Cluster, catalog)
+	}
+	s := script.New(definition.Dialect, definition.Path, definition.Text, scope, catalog)
+	if definition.Query != nil {
+		s.Place = "ksqlDB query " + definition.Query.ID
+	}
+	if definition.Dialect == token.KSQL {
+		ksql.Run(s, definition.Query)
+	} else {
+		flink.Run(s)
+	}
+	return s.Facts()
+}
