@@ -39,7 +39,7 @@ func isKSQLOption(t token.Token) bool {
 func isDatabaseSQL(before, t token.Token) bool {
 	return before.In(" CREATE UNIQUE ") && t.In(" INDEX EXTENSION SEQUENCE TRIGGER PROCEDURE USER ROLE PUBLICATION ") ||
 		before.Is(";") && t.In(` GRANT REVOKE DO DELIMITER COPY VACUUM PRAGMA \ `) ||
-		before.IsName() && !before.In(" SELECT AS BY ") && t.In(" SERIAL BIGSERIAL JSONB TIMESTAMPTZ ") && !before.In(" WHERE AND OR ON DISTINCT WHEN THEN ELSE NOT FROM JOIN ") ||
+		before.Is("SERIAL") && t.Is("PRIMARY") || before.IsName() && t.In(" BIGSERIAL JSONB TIMESTAMPTZ ") ||
 		t.In(" AUTO_INCREMENT AUTOINCREMENT PLPGSQL ") || before.Is("FOREIGN") && t.Is("KEY") || before.Is("REPLICA") && t.Is("IDENTITY") ||
 		before.Is(")") && t.Is("ENGINE") || before.Is("NULL") && t.Is("DEFAULT")
 }

@@ -61,6 +61,9 @@ func NewSession(s *script.Script) *Session {
 	}
 }
 
+// Qualify completes a name with the current catalog and database.
+func (s *Session) Qualify(name syntax.Name) syntax.Name { return s.current.qualify(name) }
+
 // Find returns the table of that name from any file, or one marked undefined.
 func (s *Session) Find(name syntax.Name) (table *Table, defined bool) {
 	table = s.find(name, s.current, 0)

@@ -1,0 +1,196 @@
+// Package flinkjob extracts a job that a Flink cluster runs. The REST API names
+// catalog tables and no fields, so the job is tied to the SQL file or compiled
+// plan that holds it; failing that, its datasets are pieced together.
+package flinkjob
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/sql/flink"
+	"github.com/watershed/watershed/internal/sql/lineage"
+	"github.com/watershed/watershed/internal/sql/script"
+	"github.com/watershed/watershed/internal/sql/token"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+// Kind is that of a snapshot whose body is a Job.
+const Kind fact.Kind = "flink-job"
+
+// Job is what the REST API shows of a job. All lists are sorted.
+type Job struct {
+	Name  string `json:"name"`
+	ID    string `json:"id"`
+	State string `json:"state"`
+	// Sources and Sinks are the catalog tables in its plan, as catalog.database.table.
+	Sources []string `json:"sources,omitempty"`
+	Sinks   []string `json:"sinks,omitempty"`
+	// SourceNames and SinkNames are the operators' names.
+	SourceNames []string `json:"sourceNames,omitempty"`
+	SinkNames   []string `json:"sinkNames,omitempty"`
+	// Topics are those in its sources' metric names, which have "_" for ".".
+	Topics []Topic `json:"topics,omitempty"`
+	// Groups are the values of job parameters whose name ends in group.id.
+	Groups []string `json:"groups,omitempty"`
+}
+
+// Topic is a topic that an operator has metrics for.
+type Topic struct {
+	Operator string `json:"operator"`
+	Name     string `json:"name"`
+}
+
+// Extract is the fact.Extractor of Kind.
+func Extract(snapshot fact.Snapshot, catalog fact.Catalog) (fact.Facts, error) {
+	return fact.Typed(extract)(snapshot, catalog)
+}
+
+func extract(live Job, scope fact.Scope, catalog fact.Catalog) fact.Facts {
+	s := script.New(token.Flink, "", "", scope, catalog)
+	s.Place = "Flink job " + live.Name
+	job := fact.Job{
+		UID: flink.JobUID(s.Scope.Name, live.Name), Label: live.Name,
+		Attributes: map[string]string{"id": live.ID, "state": live.State},
+	}
+	for _, group := range live.Groups {
+		s.Claim(fact.Claim{Member: uid.Group(scope.Cluster, group), Job: job.UID, Confidence: codecs.Inferred})
+	}
+	file, confidence := tie(s, live)
+	if file == "" {
+		piece(s, live, &job)
+	} else if file != job.UID {
+		s.Claim(fact.Claim{Member: file, Job: job.UID, Confidence: confidence})
+	}
+	facts := s.Facts()
+	facts.Jobs = append(facts.Jobs, job)
+	for _, read := range job.Reads {
+		for _, write := range job.Writes {
+			facts.Flows = append(facts.Flows, fact.Flow{From: read.Dataset, To: write.Dataset, Job: job.UID, Confidence: codecs.Opaque})
+		}
+	}
+	return facts
+}
+
+// tie finds the file's job of the same name, or else the only one with the same tables.
+func tie(s *script.Script, live Job) (job string, confidence codecs.Confidence) {
+	if named := flink.JobsNamed(s.Catalog, s.Scope.Cluster, live.Name); len(named) > 0 {
+		matches := func(p flink.Profile) bool {
+			return slices.Equal(p.Sinks, live.Sinks) && covers(p.Sources, live.Sources)
+		}
+		if len(live.Sinks) > 0 && !slices.ContainsFunc(named, matches) {
+			s.Warnf(0, "the file that holds this job names other tables than the running plan; is it the deployed version?")
+		}
+		return named[0].UID, codecs.Parsed
+	}
+	if len(live.Sinks) == 0 {
+		return "", ""
+	}
+	var jobs []string
+	for _, profile := range flink.JobsWriting(s.Catalog, s.Scope.Cluster, live.Sinks[0]) {
+		if slices.Equal(profile.Sinks, live.Sinks) && covers(profile.Sources, live.Sources) && !slices.Contains(jobs, profile.UID) {
+			jobs = append(jobs, profile.UID)
+		}
+	}
+	if len(jobs) > 1 {
+		s.Warnf(0, "%d jobs in files have its tables; set pipeline.name in the one that it is", len(jobs))
+	}
+	if len(jobs) != 1 {
+		return "", ""
+	}
+	return jobs[0], codecs.Inferred
+}
+
+// covers allows for tables that the optimizer found it need not read.
+func covers(written, running []string) bool {
+	return !slices.ContainsFunc(running, func(table string) bool { return !slices.Contains(written, table) })
+}
+
+// piece takes the datasets from table definitions, metric names and operator names.
+func piece(s *script.Script, live Job, job *fact.Job) {
+	session := flink.NewSession(s)
+	var reads, writes []lineage.Input
+	explained := map[Topic]bool{}
+	for _, name := range live.Sources {
+		table, defined := session.Find(strings.SplitN(name, ".", 3))
+		measured := false
+		for _, topic := range live.Topics {
+			if isOperatorOf(topic.Operator, table.Name.Last()) {
+				explained[topic], measured = defined, true
+			}
+		}
+		if defined || !measured {
+			reads = append(reads, session.Read(table, nil, 0).Reads.Inputs...)
+		}
+	}
+	for _, name := range live.Sinks {
+		table, _ := session.Find(strings.SplitN(name, ".", 3))
+		writes = append(writes, session.Read(table, nil, 0).Reads.Inputs...)
+	}
+	for _, topic := range live.Topics {
+		if !explained[topic] {
+			reads = append(reads, measuredTopic(s, topic.Name)...)
+		}
+	}
+	reads, writes = append(reads, namedTopics(s, live.SourceNames)...), append(writes, namedTopics(s, live.SinkNames)...)
+	for _, input := range reads {
+		if !slices.ContainsFunc(job.Reads, func(read fact.Read) bool { return read.Dataset == input.Dataset }) {
+			job.Reads = append(job.Reads, fact.Read{Dataset: input.Dataset, Confidence: codecs.Inferred})
+		}
+		if input.Group != "" {
+			s.Claim(fact.Claim{Member: input.Group, Job: job.UID, Confidence: codecs.Inferred})
+		}
+	}
+	for _, output := range writes {
+		if write := (fact.Write{Dataset: output.Dataset, Confidence: codecs.Inferred}); !slices.Contains(job.Writes, write) {
+			job.Writes = append(job.Writes, write)
+		}
+	}
+}
+
+// inMetrics writes a name as the REST API does in the name of a metric.
+func inMetrics(name string) string {
+	return strings.NewReplacer(".", "_", ":", "_", ",", "_", " ", "_").Replace(name)
+}
+
+func isOperatorOf(operator, table string) bool {
+	return strings.HasPrefix(operator, inMetrics("Source: "+table+"["))
+}
+
+func knownTopics(s *script.Script, fits func(topic string) bool) []lineage.Input {
+	var found []lineage.Input
+	for _, id := range s.Catalog.Datasets(uid.Topic(s.Scope.Cluster, "")) {
+		if _, _, topic, _ := uid.Split(id); fits(topic) {
+			found = append(found, lineage.Input{Dataset: id})
+		}
+	}
+	return found
+}
+
+// measuredTopic undoes inMetrics by the cluster's topics, of which Kafka lets
+// no two differ only in "." and "_".
+func measuredTopic(s *script.Script, name string) []lineage.Input {
+	if !strings.Contains(name, "_") {
+		return []lineage.Input{{Dataset: uid.Topic(s.Scope.Cluster, name)}}
+	}
+	found := knownTopics(s, func(topic string) bool { return inMetrics(topic) == name })
+	if found == nil {
+		s.Warnf(0, "it reads a topic that its metrics call %q, and cluster %q lists none like it", name, s.Scope.Cluster)
+	}
+	return found
+}
+
+var kafkaOperator = regexp.MustCompile(`(?i)kafka[ _-]?(?:source|sink)\W+([\w.-]+)`)
+
+// namedTopics follows the habit of naming an operator KafkaSink-<topic>.
+func namedTopics(s *script.Script, operators []string) []lineage.Input {
+	var found []lineage.Input
+	for _, operator := range operators {
+		if match := kafkaOperator.FindStringSubmatch(operator); match != nil {
+			found = append(found, knownTopics(s, func(topic string) bool { return topic == match[1] })...)
+		}
+	}
+	return found
+}
