@@ -25,7 +25,7 @@ type Job struct {
 	Name  string `json:"name"`
 	ID    string `json:"id"`
 	State string `json:"state"`
-	// Sources and Sinks are the catalog tables in its plan, as catalog.database.table.
+	// Sources are the tables in its plan as catalog.database.table, and Sinks their bare names.
 	Sources []string `json:"sources,omitempty"`
 	Sinks   []string `json:"sinks,omitempty"`
 	// SourceNames and SinkNames are the operators' names.
@@ -126,7 +126,7 @@ func piece(s *script.Script, live Job, job *fact.Job) {
 		}
 	}
 	for _, name := range live.Sinks {
-		table, _ := session.Find(strings.SplitN(name, ".", 3))
+		table, _ := session.Find([]string{name})
 		writes = append(writes, session.Read(table, nil, 0).Reads.Inputs...)
 	}
 	for _, topic := range live.Topics {

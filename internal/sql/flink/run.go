@@ -14,14 +14,15 @@ import (
 )
 
 type pendingInsert struct {
-	sink      string
+	sink      syntax.Name
 	insertion script.Insertion
 }
 
 // Profile is what Flink's REST API shows of a job, for one that a file holds.
 type Profile struct {
 	UID string `json:"uid"`
-	// Sources and Sinks are sorted catalog names.
+	// Sources are catalog.database.table. Sinks are bare names, since the plan
+	// shows no more of most. Both are sorted.
 	Sources []string `json:"sources"`
 	Sinks   []string `json:"sinks"`
 }
@@ -132,7 +133,7 @@ func (s *Session) insertBroken(table *Table, broken *syntax.Broken, offset int) 
 
 // Insert adds an insertion to the job that is being put together.
 func (s *Session) Insert(table *Table, insertion script.Insertion) {
-	s.pending = append(s.pending, pendingInsert{table.Name.String(), insertion})
+	s.pending = append(s.pending, pendingInsert{table.Name, insertion})
 }
 
 // submit makes one job of the pending insertions.
@@ -141,10 +142,11 @@ func (s *Session) submit() {
 		return
 	}
 	var profile Profile
+	var sinks []string
 	for _, insert := range s.pending {
-		profile.Sinks = append(profile.Sinks, insert.sink)
+		sinks, profile.Sinks = append(sinks, insert.sink.String()), append(profile.Sinks, insert.sink.Last())
 	}
-	name, cluster := cmp.Or(s.jobName, defaultJobName(profile.Sinks)), s.script.Scope.Cluster
+	name, cluster := cmp.Or(s.jobName, defaultJobName(sinks)), s.script.Scope.Cluster
 	job := s.script.Job(JobUID(s.script.Scope.Name, name), name)
 	for _, insert := range s.pending {
 		profile.Sources = append(profile.Sources, job.Add(insert.insertion)...)
