@@ -189,6 +189,7 @@ func TestRefusals(t *testing.T) {
 		{eventPath, jsonType, zipped(goodEvent)[:30], 400, "unexpected EOF"},
 		{eventPath, jsonType, strings.Repeat("[", 1<<20), 400, "nested deeper"},
 		{eventPath, jsonType, "[" + goodEvent + "]", 400, "expected a JSON object"},
+		{eventPath, jsonType, `{"inputs": [` + strings.Repeat("{},", 1<<20), 400, "more values"},
 		{eventPath, jsonType, "null", 400, "an event needs"},
 		{eventPath + "/batch", jsonType, goodEvent, 400, "starts with ["},
 		{eventPath + "/batch", jsonType, "[" + goodEvent, 400, "cut short"},

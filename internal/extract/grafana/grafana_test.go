@@ -65,6 +65,10 @@ func TestDashboards(t *testing.T) {
 			classic(`"Plant"`, `SELECT "$c" AS v FROM t`, `{"name": "c", "type": "textbox", "query": "a"}`), `
 			PG/t > DASH inferred
 			PG/t#/a > DASH#/P/v inferred copied`},
+		"quotes and comments inside each other": {
+			classic(`"Plant"`, `SELECT a AS "Today's -- top", "$none" FROM t WHERE b LIKE 'x' ESCAPE '\' AND c = '--' AND $__timeFilter("Ts")`, ""), `
+			PG/t > DASH parsed by /Ts,/b,/c
+			PG/t#/a > DASH#/P/Today's -- top parsed copied`},
 		"star over unknown columns": {classic(`"Plant"`, `SELECT * FROM t`, ""), `PG/t > DASH parsed`},
 		"data source variable": {
 			classic(`{"uid": "${ds}"}`, `SELECT a FROM t`, `{"name": "ds", "type": "datasource", "query": "postgres", "current": {"value": "pg"}}`), simple},

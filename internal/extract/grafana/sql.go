@@ -2,6 +2,7 @@ package grafana
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/watershed/watershed/codecs"
@@ -34,8 +35,9 @@ func (e *extraction) traceSQL(panel, sql string, source dataSource, confidence c
 			e.flow(table, confidence).FieldsKnown = false
 		}
 		for _, column := range result.Indirect {
-			flow := e.flow(column.Dataset, confidence)
-			flow.Indirect = append(flow.Indirect, column.Path)
+			if flow := e.flow(column.Dataset, confidence); !isUnnamed(column) {
+				flow.Indirect = append(flow.Indirect, column.Path)
+			}
 		}
 		for _, column := range result.Columns {
 			if column.Confidence == codecs.Parsed {
@@ -43,12 +45,15 @@ func (e *extraction) traceSQL(panel, sql string, source dataSource, confidence c
 			}
 			path := uid.Child(uid.Child("", panel), column.Name)
 			e.show(path)
-			for _, from := range column.From {
+			for _, from := range slices.DeleteFunc(column.From, isUnnamed) {
 				e.show(path, fact.Mapping{From: from, Expression: column.Expression, Transform: column.Transform, Confidence: column.Confidence})
 			}
 		}
 	}
 }
+
+// isUnnamed spots a column in quotes that a variable without a value names.
+func isUnnamed(column fact.Ref) bool { return column.Path == "/"+literal }
 
 // resolveQuery reads other engines' SQL as MySQL's, which keeps letter case.
 func (e *extraction) resolveQuery(text string, source dataSource) (query.Result, error) {

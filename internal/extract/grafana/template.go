@@ -1,6 +1,7 @@
 package grafana
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,14 +17,15 @@ const (
 	literal = "0"
 
 	referencePattern = `(?:\$(\w+)|\$\{([\w-]+)(?:\.[^:}]+)?(?::([^}]+))?\}|\[\[([\w-]+)(?::(\w+))?\]\])`
-	stringPattern    = `'(?:[^'\\]|\\.)*'`
-	commentPattern   = `--[^\n]*|/\*.*?\*/|(?m:^[ \t]*#[^\n]*)`
+	// The first form is PostgreSQL's lone backslash, which escapes nothing.
+	quotedPattern  = `'\\'(?:[\s),;]|$)|'(?:[^'\\]|\\.)*'|"[^"]*"|` + "`[^`]*`"
+	commentPattern = `--[^\n]*|/\*.*?\*/|#[ \t][^\n]*|(?m:^[ \t]*#[^>\n-][^\n]*)`
 )
 
 var (
 	reference      = regexp.MustCompile(referencePattern)
-	token          = regexp.MustCompile(`(?s)` + referencePattern + `|` + stringPattern + `|` + commentPattern)
-	plainText      = regexp.MustCompile(`(?s)` + stringPattern + `|` + commentPattern)
+	token          = regexp.MustCompile(`(?s)` + referencePattern + `|` + quotedPattern + `|` + commentPattern)
+	plainText      = regexp.MustCompile(`(?s)` + quotedPattern + `|` + commentPattern)
 	startsAsSelect = regexp.MustCompile(`(?is)^(?:\s|\(|` + commentPattern + `)*(select|with)\b`)
 	valuePosition  = regexp.MustCompile(`(?i)([=<>~]|\bin\s*\(|\b(any|array)\s*[(\[]|\b(in|i?like|regexp|limit|offset|top|interval|between))\s*$`)
 	duration       = regexp.MustCompile(`^\d+(ms|[smhdwMy])$`)
@@ -39,10 +41,10 @@ func redactSQL(sql string) string {
 		before, text := sql[done:match[0]], sql[match[0]:match[1]]
 		out.WriteString(before)
 		done = match[1]
-		if text[0] != '\'' {
+		if !strings.ContainsAny(text[:1], "'\"`") {
 			out.WriteString(" " + strings.Repeat("\n", strings.Count(text, "\n")))
 		} else if name := secretBefore.FindStringSubmatch(tail(before)); name != nil && redact.IsSecretKey(name[1]) || redact.Text(text) != text {
-			out.WriteString("'" + redact.Mask + "'")
+			out.WriteString(text[:1] + redact.Mask + text[:1])
 		} else {
 			out.WriteString(text)
 		}
@@ -76,19 +78,28 @@ func expandAt(sql string, valueOf lookup, depth int) string {
 	for _, at := range token.FindAllStringSubmatchIndex(sql, -1) {
 		group := func(n int) string { return sql[max(0, at[2*n]):max(0, at[2*n+1])] }
 		name, format := group(1)+group(2)+group(4), group(3)+group(5)
-		if name == "" || at[0] < done {
+		quotedName := strings.ContainsAny(group(0)[:1], "\"`")
+		if name == "" && !quotedName || at[0] < done {
 			continue
 		}
 		out.WriteString(sql[done:at[0]])
 		done = at[1]
 		text := literal
+		isValue := valuePosition.MatchString(tail(out.String())) && !strings.HasPrefix(sql[done:], ".")
 		switch {
+		case quotedName && isValue:
+			text = group(0)
+		case quotedName:
+			text = reference.ReplaceAllStringFunc(group(0), func(variable string) string {
+				value, _ := valueOf(variableIn(variable), true)
+				return cmp.Or(value, literal)
+			})
 		case strings.HasPrefix(name, "__"):
 			if column, length, ok := firstArgument(sql[done:]); ok && depth < maxMacroDepth {
 				text, done = macro(name[2:], expandAt(column, valueOf, depth+1)), done+length
 			}
 		case slices.Contains([]string{"sqlstring", "singlequote", "json", "regex", "pipe", "date"}, format):
-		case valuePosition.MatchString(tail(out.String())) && !strings.HasPrefix(sql[done:], "."):
+		case isValue:
 		default:
 			if value, ok := valueOf(name, format != ""); ok && !duration.MatchString(value) {
 				text = reference.ReplaceAllString(value, literal)

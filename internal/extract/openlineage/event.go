@@ -15,6 +15,7 @@ import (
 
 const (
 	maxDepth     = 128
+	maxValues    = 1_000_000
 	maxNameBytes = 2048
 	maxDatasets  = 10000
 )
@@ -71,8 +72,8 @@ func isAzureContainer(value string) bool {
 // without credentials, so the result is safe to store.
 func Parse(data []byte) (Event, error) {
 	var event Event
-	if nestsDeeper(data, maxDepth) {
-		return event, fmt.Errorf("JSON is nested deeper than the limit of %d levels", maxDepth)
+	if err := checkSize(data); err != nil {
+		return event, err
 	}
 	if err := json.Unmarshal(data, &event); err != nil {
 		return event, describe(err)
@@ -177,8 +178,9 @@ func describe(err error) error {
 	return err
 }
 
-func nestsDeeper(data []byte, limit int) bool {
-	depth, quoted := 0, false
+// checkSize refuses JSON that would take far more memory than its text.
+func checkSize(data []byte) error {
+	depth, values, quoted := 0, 0, false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '\\':
@@ -187,12 +189,16 @@ func nestsDeeper(data []byte, limit int) bool {
 			quoted = !quoted
 		case quoted:
 		case c == '{' || c == '[':
-			if depth++; depth > limit {
-				return true
+			if depth++; depth > maxDepth {
+				return fmt.Errorf("JSON is nested deeper than the limit of %d levels", maxDepth)
+			}
+		case c == ',':
+			if values++; values > maxValues {
+				return fmt.Errorf("JSON has more values than the limit of %d", maxValues)
 			}
 		case c == '}' || c == ']':
 			depth--
 		}
 	}
-	return false
+	return nil
 }

@@ -70,9 +70,9 @@ type extraction struct {
 // reading collects how the job uses one input.
 type reading struct {
 	columns  []fact.Column
-	indirect []string
-	listed   bool // among the event's inputs, not only in a facet
-	traced   bool // some column lineage names its fields
+	indirect map[string][]string // leaves, by the field that was named
+	listed   bool                // among the event's inputs, not only in a facet
+	traced   bool                // some column lineage names its fields
 }
 
 func (e *extraction) extract(summary Summary) {
@@ -94,7 +94,7 @@ func (e *extraction) extract(summary Summary) {
 	for _, dataset := range inputs {
 		id := e.describe(dataset)
 		columns := e.respell(id, columnsOf(dataset))
-		e.reads[id] = &reading{columns: columns, listed: true}
+		e.reads[id] = &reading{columns: columns, listed: true, indirect: map[string][]string{}}
 	}
 	origin := fact.FromFile
 	if summary.Job != nil {
@@ -162,7 +162,7 @@ func (e *extraction) addJob(job mention, writes []fact.Write, complete bool) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.reads)) {
 		reading := e.reads[id]
-		read := fact.Read{Dataset: id, Indirect: sortedSet(reading.indirect), FieldsKnown: complete && reading.traced}
+		read := fact.Read{Dataset: id, Indirect: reading.indirectPaths(), FieldsKnown: complete && reading.traced}
 		// An input's schema lists what the job may use; full column lineage knows better.
 		if !read.FieldsKnown {
 			for _, column := range reading.columns {
@@ -197,7 +197,8 @@ func ownerOf(entity mention) (first string) {
 	return first
 }
 
-func sortedSet(values []string) []string {
-	slices.Sort(values)
-	return slices.Compact(values)
+func (r *reading) indirectPaths() []string {
+	paths := slices.Concat(slices.Collect(maps.Values(r.indirect))...)
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }

@@ -125,7 +125,7 @@ func (e *extraction) hasRoom() bool { return len(e.facts.Flows)+len(e.facts.Mapp
 
 func (e *extraction) read(dataset string) *reading {
 	if e.reads[dataset] == nil {
-		e.reads[dataset] = &reading{}
+		e.reads[dataset] = &reading{indirect: map[string][]string{}}
 	}
 	return e.reads[dataset]
 }
@@ -148,7 +148,7 @@ func (e *extraction) traceTarget(to string, target target) (traced map[string]bo
 		origin := e.field(source, from.Field)
 		direct, indirect := classify(from.Transformations)
 		if indirect || field == "" {
-			reading.indirect = append(reading.indirect, origin.leaves...)
+			reading.indirect[origin.path] = origin.leaves
 		}
 		if direct != nil && field != "" {
 			e.connect(*direct, source, origin, to, e.field(to, field))
@@ -156,7 +156,7 @@ func (e *extraction) traceTarget(to string, target target) (traced map[string]bo
 	})
 	for _, source := range slices.Sorted(maps.Keys(traced)) {
 		if e.job == "" {
-			e.facts.Flows = append(e.facts.Flows, fact.Flow{From: source, To: to, Indirect: sortedSet(e.reads[source].indirect)})
+			e.facts.Flows = append(e.facts.Flows, fact.Flow{From: source, To: to, Indirect: e.reads[source].indirectPaths()})
 		} else if !traced[source] {
 			e.facts.Flows = append(e.facts.Flows, fact.Flow{From: source, To: to, Job: e.job})
 			complete = false
@@ -193,10 +193,17 @@ func classify(transformations []transformation) (direct *fact.Mapping, indirect 
 // connect joins leaves. Between two structs it pairs the leaves of the same
 // name; a leaf without such a twin may come from any.
 func (e *extraction) connect(mapping fact.Mapping, source string, from field, dataset string, to field) {
+	if !e.hasRoom() || source == dataset && from.path == to.path {
+		return
+	}
 	mapping.Job = e.job
+	isLeaf := map[string]bool{}
+	for _, leaf := range from.leaves {
+		isLeaf[leaf] = true
+	}
 	for _, leaf := range to.leaves {
 		origins, confidence := from.leaves, codecs.Declared
-		if twin := from.path + strings.TrimPrefix(leaf, to.path); slices.Contains(origins, twin) {
+		if twin := from.path + strings.TrimPrefix(leaf, to.path); isLeaf[twin] {
 			origins = []string{twin}
 		} else if len(origins) > 1 && len(to.leaves) > 1 {
 			confidence = codecs.Opaque
