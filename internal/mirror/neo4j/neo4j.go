@@ -6,9 +6,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"iter"
-	"math/rand/v2"
-	"slices"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/mirror"
@@ -18,12 +15,7 @@ import (
 //go:embed apply.cypher
 var applyDelta string
 
-const (
-	whileAt = `MATCH (m:LineageMirror {id: 1}) SET m.updatedAt = timestamp() WITH m WHERE [m.topicId, m.offset, m.seq] = $at `
-	// Relationships go first, since a node may have more than fit a transaction.
-	deleteRelationships = whileAt + `MATCH (:Lineage)-[r]->() WITH r LIMIT 20000 DELETE r RETURN count(*)`
-	deleteNodes         = whileAt + `MATCH (n:Lineage) WITH n LIMIT 20000 DETACH DELETE n RETURN count(*)`
-)
+const feeds codecs.EdgeType = "FEEDS"
 
 // Run mirrors the graph until ctx ends.
 func Run(ctx context.Context, config Config, feed mirror.Feed) error {
@@ -49,34 +41,6 @@ func (c *Client) Prepare(ctx context.Context) (at mirror.Position, err error) {
 	return at, err
 }
 
-// Replace takes many transactions, since Neo4j holds each in memory. Meanwhile
-// the position is a claim with no topic: another loader's claim fences this one,
-// and a crash leads to a new load.
-func (c *Client) Replace(ctx context.Context, graph mirror.Graph, at mirror.Position) error {
-	claim := mirror.Position{Offset: rand.Int64N(1 << 53)}
-	if _, err := c.Query(ctx, `MATCH (m:LineageMirror {id: 1}) SET m.topicId = '', m.offset = $offset, m.seq = 0`, Parameters{"offset": claim.Offset}); err != nil {
-		return err
-	}
-	for _, statement := range []string{deleteRelationships, deleteNodes} {
-		for deleted := 1; deleted > 0; {
-			if err := c.one(ctx, statement, Parameters{"at": position(claim)}, &deleted); err != nil {
-				return err
-			}
-		}
-	}
-	for nodes := range batches(graph.Nodes) {
-		if err := c.Apply(ctx, mirror.Delta{Nodes: nodes}, claim, claim); err != nil {
-			return err
-		}
-	}
-	for edges := range batches(graph.Edges) {
-		if err := c.Apply(ctx, mirror.Delta{Edges: edges}, claim, claim); err != nil {
-			return err
-		}
-	}
-	return c.Apply(ctx, mirror.Delta{}, claim, at)
-}
-
 // Apply implements mirror.Store.
 func (c *Client) Apply(ctx context.Context, delta mirror.Delta, from, to mirror.Position) error {
 	removed, nodes := []string{}, []node{}
@@ -89,7 +53,7 @@ func (c *Client) Apply(ctx context.Context, delta mirror.Delta, from, to mirror.
 	var applied int
 	err := c.one(ctx, applyDelta, Parameters{
 		"from": position(from), "to": position(to), "removedNodes": removed, "nodes": nodes,
-		"removedEdges": relationshipsOf(delta.RemovedEdges), "edges": relationshipsOf(delta.Edges),
+		"removedEdges": relationshipsOf(delta.RemovedEdges...), "edges": relationshipsOf(delta.Edges...),
 	}, &applied)
 	if err == nil && applied == 0 {
 		return mirror.ErrMoved
@@ -98,23 +62,6 @@ func (c *Client) Apply(ctx context.Context, delta mirror.Delta, from, to mirror.
 }
 
 func position(at mirror.Position) []any { return []any{at.TopicID, at.Offset, at.Seq} }
-
-func batches[T any](values iter.Seq[T]) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
-		var batch []T
-		for value := range values {
-			if batch = append(batch, value); len(batch) == mirror.BatchSize {
-				if !yield(batch) {
-					return
-				}
-				batch = nil
-			}
-		}
-		if len(batch) > 0 {
-			yield(batch)
-		}
-	}
-}
 
 type provenance struct {
 	Sources   []string `json:"sources,omitempty"`
@@ -166,15 +113,15 @@ type properties struct {
 // relationshipsOf adds FEEDS, along the flow of data, where a dataset derives
 // from another with no job between. Neo4j prunes a walk only if all its steps
 // point the same way.
-func relationshipsOf(edges []codecs.Edge) []relationship {
-	list := slices.Grow([]relationship{}, len(edges))
+func relationshipsOf(edges ...codecs.Edge) []relationship {
+	list := make([]relationship, 0, len(edges))
 	for _, e := range edges {
 		job := mirror.Key(e.Job)
 		r := relationship{mirror.Key(e.Source), mirror.Key(e.Target), e.Type, job,
 			properties{job, e.Confidence, e.Expression, e.Transform, e.Fields, e.Indirect, provenance{e.Sources, e.Env, e.CreatedAt, e.UpdatedAt}}}
 		list = append(list, r)
 		if _, _, isColumn := uid.SplitColumn(e.Source); e.Type == codecs.DerivedFrom && e.Job == "" && !isColumn {
-			list = append(list, relationship{r.Target, r.Source, "FEEDS", job, r.Properties})
+			list = append(list, relationship{r.Target, r.Source, feeds, job, r.Properties})
 		}
 	}
 	return list
