@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/watershed/watershed/codecs"
@@ -56,6 +57,12 @@ func (j *job) produce(records []record) {
 		j.convert(&records[i])
 		taken[r.topic] = taken[r.topic] || !r.spare
 	}
+	j.facts.Exports = map[string]json.RawMessage{}
+	for topic, named := range taken {
+		if named && topic != "" && !isPattern(topic) {
+			j.facts.Exports[j.namedKey(topic)] = json.RawMessage("true")
+		}
+	}
 	// Spare records come last, and get only the topics that no other explains.
 	for _, spare := range [...]bool{false, true} {
 		var written []string
@@ -71,6 +78,12 @@ func (j *job) produce(records []record) {
 	j.produceUnforeseen(records, taken)
 }
 
+// namedKey is exported for each topic that a connector names exactly, so that
+// another's pattern does not take it for its own.
+func (j *job) namedKey(topic string) string {
+	return string(Kind) + "/names/" + uid.Topic(j.cluster, topic)
+}
+
 // produceOne returns the real topics that an open name was matched to.
 func (j *job) produceOne(r record, taken map[string]bool) (matched []string) {
 	if isPattern(r.topic) || r.spare {
@@ -81,7 +94,7 @@ func (j *job) produceOne(r record, taken map[string]bool) (matched []string) {
 		}
 		fits := r.fits()
 		for _, topic := range candidates {
-			if !taken[topic] && !isPattern(topic) && fits(topic) {
+			if !taken[topic] && !isPattern(topic) && fits(topic) && (confidence == codecs.Declared || j.catalog.Lookup(j.namedKey(topic)) == nil) {
 				matched = append(matched, topic)
 				j.read(r.inputs...)
 				j.writeAs(uid.Topic(j.cluster, topic), r, confidence)

@@ -133,6 +133,9 @@ func (j *job) subscriptions(deadLetters string) (topics []string) {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
+		if notInTopic.MatchString(name) {
+			j.warn(key, "%q is no legal name of a topic; is it a placeholder?", name)
+		}
 		topics = append(topics, uid.Topic(j.cluster, name))
 	}
 	return topics

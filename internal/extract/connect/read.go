@@ -30,7 +30,7 @@ func Read(file fact.File) (snapshots []fact.Snapshot, mine bool, err error) {
 	switch extension := strings.ToLower(path.Ext(file.Path)); {
 	case extension == ".properties":
 		r.readProperties()
-	case (extension == ".json" || extension == ".config") && jsonSign.MatchString(file.Text):
+	case extension == ".json" && jsonSign.MatchString(file.Text):
 		root, err := parseJSON(file.Text)
 		r.refuse(err)
 		r.readTree(root, "", 0)

@@ -96,7 +96,7 @@ func (j *job) mirroredTopics(cluster string, cycles func(string) bool) (topics [
 		include = patterns{j.compile(javaregex.Compile, "topics", ".*")}
 	}
 	// Patterns that mirrors wrote are not mirrored on, or each would feed the next.
-	known := slices.DeleteFunc(j.known(uid.Topic(cluster, "")), func(topic string) bool { return isPattern(topic) || cycles(topic) })
+	known := slices.DeleteFunc(j.known(uid.Topic(cluster, "")), isPattern)
 	for _, p := range include {
 		topics = append(topics, j.selectTopics("topics", p, known)...)
 	}
