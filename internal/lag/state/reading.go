@@ -159,7 +159,7 @@ func (r Reading) Reason(now int64) string {
 	case pastEnd:
 		return fmt.Sprintf("the commit is %d past the log end: the log was cut or made again", at.Offset-r.Partition.End)
 	case emptied:
-		return "all unread records were deleted"
+		return "nothing is left to read: all unread records were deleted"
 	case markers:
 		return "possibly markers: a small, constant tail may hold no record"
 	case keepingUp:

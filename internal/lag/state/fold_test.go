@@ -1,0 +1,150 @@
+package state_test
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/lag"
+	"github.com/watershed/watershed/internal/lag/lagtest"
+	"github.com/watershed/watershed/internal/lag/round"
+	"github.com/watershed/watershed/internal/lag/state"
+	"github.com/watershed/watershed/internal/stream"
+)
+
+func TestAnIdleClusterWritesLittle(t *testing.T) {
+	p := newPlant(t)
+	p.Commit("caught up", "t", 0, 100, 100)
+	lagtest.Vacate(p.Commit("dead", "t", 0, 10, 100))
+	p.Stamp("t", 0, 10, time.Hour)
+	p.Commit("uncommitted", "t", 0, round.NoCommit, 100)
+	if rows := len(p.Round().Outputs); rows != 2 {
+		t.Errorf("the first round emitted %d rows, want 2", rows)
+	}
+	rows := 0
+	for range 120 {
+		batch := p.Round()
+		rows += len(batch.Outputs)
+		for _, update := range batch.Updates {
+			if !strings.HasPrefix(update.Key, state.ClockPrefix) {
+				t.Fatalf("%s was written again", update.Key)
+			}
+		}
+	}
+	if rows != 2*12 {
+		t.Errorf("an idle hour emitted %d rows, want each of 2 every five minutes", rows)
+	}
+}
+
+// Whatever the rounds, a reader of lineage.lag ends with the view's rows, and a
+// view that loads the table equals one that followed it.
+func TestOutputsTableAndViewAgree(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		p, published := newPlant(t), map[codecs.LagKey]codecs.LagRow{}
+		for range rapid.IntRange(1, 8).Draw(rt, "rounds") {
+			drawRound(rt, p)
+			for _, record := range p.Round().Outputs {
+				key, _ := codecs.DecodeLagKey([]byte(record.Key))
+				if _, known := published[key]; record.Value == nil && !known {
+					rt.Fatalf("a tombstone for %v, which has no row", key)
+				} else if delete(published, key); record.Value != nil {
+					published[key], _ = codecs.DecodeLagRow(record.Value)
+				}
+			}
+			rows := slices.Collect(p.Snapshot().Rows(lag.Filter{}, false))
+			for _, row := range rows {
+				if got := published[row.Key()]; got.OffsetLag != row.OffsetLag || got.Status != row.Status || got.CommittedOffset != row.CommittedOffset || row.OffsetLag < -1 {
+					rt.Fatalf("published %+v, but the view has %+v", got, row)
+				}
+			}
+			loaded := lag.NewView(map[string]string{lagtest.Cluster: ""})
+			if err := loaded.Load(3, p.Table); err != nil || len(rows) != len(published) || !reflect.DeepEqual(rows, slices.Collect(loaded.At(p.Time).Rows(lag.Filter{}, false))) {
+				rt.Fatalf("%d rows, %d published; or the loaded view differs: %v", len(rows), len(published), err)
+			}
+		}
+	})
+}
+
+func drawRound(rt *rapid.T, p *lagtest.Plant) {
+	p.Topics, p.Unread, p.Incomplete = nil, nil, rapid.IntRange(0, 5).Draw(rt, "incomplete") == 5
+	if rapid.Bool().Draw(rt, "unread") {
+		p.Unread = []uint32{round.GroupHash("a")}
+	}
+	for range rapid.IntRange(0, 10).Draw(rt, "commits") {
+		topic := rapid.SampledFrom([]string{"t", "t.1", "u"}).Draw(rt, "topic")
+		p.Commit(rapid.SampledFrom([]string{"", "a", "b"}).Draw(rt, "group"), topic, rapid.SampledFrom([]int32{0, 1, 16, 170}).Draw(rt, "partition"),
+			rapid.Int64Range(-1, 9).Draw(rt, "offset"), rapid.Int64Range(-1, 9).Draw(rt, "end"))
+		p.Topic(topic).ID = rapid.SampledFrom([]string{"1", "1", "1", "2"}).Draw(rt, "id")
+	}
+}
+
+func TestHugePartitionsAndTopicsAreCutToFit(t *testing.T) {
+	p := newPlant(t)
+	for i := range 3000 {
+		p.Commit(fmt.Sprintf("%04d%0700d", i, 0), "broadcast", 0, 1, 10)
+	}
+	for i := range int32(12_000) {
+		p.Commit("mirror", "wide", i, 1, 10)
+	}
+	first := p.Round()
+	records := p.Records("")
+	for _, value := range slices.Collect(maps.Values(p.Table)) {
+		records = append(records, stream.Record{Value: value})
+	}
+	for _, record := range records {
+		if len(record.Value) > stream.MaxValueBytes {
+			t.Errorf("a value has %d bytes", len(record.Value))
+		}
+	}
+	broadcast, wide := p.Log("broadcast", 0), p.Topic("wide")
+	broadcast.Commits = slices.Delete(broadcast.Commits, 1400, 1600)
+	wide.Partitions = slices.Delete(wide.Partitions, 5990, 6010)
+	gone := slices.DeleteFunc(p.Round().Outputs, func(r stream.Record) bool { return r.Value != nil })
+	left := slices.Collect(p.Snapshot().Rows(lag.Filter{}, false))
+	if len(first.Outputs) != 15_000 || len(gone) != 220 || len(left) != 15_000-220 || slices.ContainsFunc(left, func(r codecs.LagRow) bool { return r.OffsetLag != 9 }) {
+		t.Errorf("%d rows, then %d tombstones and %d rows", len(first.Outputs), len(gone), len(left))
+	}
+}
+
+func TestAClusterThatLeftTheConfigLapses(t *testing.T) {
+	p := newPlant(t)
+	p.Commit("g", "t", 0, 1, 10)
+	p.Round()
+	p.Cluster, p.Topics = "other", nil
+	for _, c := range [][2]int{{30, 0}, {6, 1}} {
+		p.Time = p.Time.AddDate(0, 0, c[0])
+		if got := len(p.Round().Outputs); got != c[1] {
+			t.Errorf("%d days on: %d tombstones, want %d", c[0], got, c[1])
+		}
+	}
+	if len(p.Table) != round.Shards {
+		t.Errorf("the table keeps %v", slices.Sorted(maps.Keys(p.Table)))
+	}
+}
+
+func FuzzFold(f *testing.F) {
+	p := lagtest.NewPlant(f, time.UnixMilli(1_700_000_000_000))
+	p.Commit("a", "t", 0, 10, 100)
+	p.Commit("b", "t", 17, 10, 100)
+	p.Stamp("t", 0, 5, time.Hour)
+	p.Stamp("t", 0, 99, time.Minute)
+	p.Round()
+	good := p.Records("")[round.ShardOf("t")]
+	f.Add(good.Value)
+	f.Add([]byte(`{"not": "a report"}`))
+	f.Fuzz(func(t *testing.T, value []byte) {
+		local := lagtest.NewLocal(t)
+		batch, err := local.Fold([]stream.Record{good, {Value: value}, good})
+		if len(batch.Rejected) > 1 || err != nil && len(batch.Rejected) == 0 {
+			t.Fatalf("a bad record spoiled the table: %v", err)
+		}
+		local.Now().Groups(lag.Filter{})
+	})
+}

@@ -1,0 +1,152 @@
+package state_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/lag/lagtest"
+	"github.com/watershed/watershed/internal/lag/round"
+)
+
+func newPlant(t *testing.T) *lagtest.Plant {
+	return lagtest.NewPlant(t, time.UnixMilli(1_700_000_000_000))
+}
+
+// Each case runs for 100 rounds of 30 s. Its statuses are listed as they change.
+func TestStatusOverTime(t *testing.T) {
+	always, never := func(int64) bool { return true }, func(int64) bool { return false }
+	for name, c := range map[string]struct {
+		offsets func(round int64) (commit, end int64)
+		vacant  func(round int64) bool
+		want    string
+	}{
+		"keeping up, with noise":       {func(i int64) (int64, int64) { return 1000 * i, 1000*i + 10 + i%9*20 }, never, "ok"},
+		"a steady backlog":             {func(i int64) (int64, int64) { return 100 * i, 100*i + 5000 + i%2*7 }, never, "ok"},
+		"too slow":                     {func(i int64) (int64, int64) { return 50 * i, 100*i + 100 }, never, "ok falling_behind"},
+		"too slow, with good spells":   {func(i int64) (int64, int64) { return 50*i + i/8*60, 100*i + 100 }, never, "ok falling_behind"},
+		"recovering":                   {func(i int64) (int64, int64) { return 50*i + max(i-70, 0)*150, 100*i + 100 }, never, "ok falling_behind ok"},
+		"hung":                         {func(i int64) (int64, int64) { return 100 * min(i, 20), 100*i + 10 }, never, "ok stalled"},
+		"hung from the start":          {func(i int64) (int64, int64) { return 0, 100 }, never, "ok stalled"},
+		"idle, then a slow commit":     {func(i int64) (int64, int64) { return i / 85 * 50, i / 70 * 50 }, never, "ok"},
+		"commits every 10 minutes":     {func(i int64) (int64, int64) { return (i + 1) / 20 * 2000, 100*i + 200 }, never, "ok"},
+		"the members left":             {func(i int64) (int64, int64) { return 100 * min(i, 20), 100*i + 10 }, func(i int64) bool { return i >= 20 }, "ok stopped"},
+		"no members, nothing waits":    {func(i int64) (int64, int64) { return 100, 100 }, always, "ok"},
+		"Flink, from its first commit": {func(i int64) (int64, int64) { return (i + 18) / 20 * 2000, 100*i + 2000 }, always, "stopped ok"},
+		"Flink that died":              {func(i int64) (int64, int64) { return 100 * min(i, 20), 100*i + 10 }, always, "stopped ok stopped"},
+		"a replay":                     {func(i int64) (int64, int64) { return i % 60 * 200, 20_000 }, never, "ok rewound ok"},
+		"a tail of markers":            {func(i int64) (int64, int64) { return 100, 101 }, always, "ok"},
+		"markers, then a transaction":  {func(i int64) (int64, int64) { return 100 + i/82*10, 101 + i/80*10 }, never, "ok"},
+	} {
+		p := newPlant(t)
+		var seen []string
+		for i := range int64(100) {
+			offset, end := c.offsets(i)
+			if commit := p.Commit("g", "t", 0, offset, end); c.vacant(i) {
+				lagtest.Vacate(commit)
+			}
+			p.Round()
+			if row := p.Row("g"); len(seen) == 0 || seen[len(seen)-1] != row.Status {
+				seen = append(seen, row.Status)
+			} else if row.Reason == "" {
+				t.Errorf("%s: %s has no reason", name, row.Status)
+			}
+		}
+		if got := strings.Join(seen, " "); got != c.want {
+			t.Errorf("%s: went through %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestTimeLagByTimestampType(t *testing.T) {
+	for kind, want := range map[string][2]int64{round.CreateTime: {60_000, 60_000}, round.LogAppendTime: {100_000, 120_000}} {
+		p := newPlant(t)
+		p.Topic("t").TimestampType = kind
+		p.Commit("g", "t", 0, 10, 100)
+		p.Stamp("t", 0, 10, 100*time.Second)
+		p.Stamp("t", 0, 99, 40*time.Second)
+		p.Round()
+		first := p.Row("g")
+		p.Time = p.Time.Add(20 * time.Second)
+		if later := p.Row("g"); first.TimeLagMs != want[0] || later.TimeLagMs != want[1] || first.AgeMs != 100_000 || later.AgeMs != 120_000 {
+			t.Errorf("%s: got %+v, then %+v", kind, first, later)
+		}
+	}
+}
+
+func TestASmallTail(t *testing.T) {
+	p := newPlant(t)
+	p.Topic("t").TimestampType = round.LogAppendTime
+	lagtest.Vacate(p.Commit("g", "t", 0, 99, 100))
+	p.Stamp("t", 0, 99, time.Hour)
+	p.Round()
+	if row := p.Row("g"); row.AgeMs != 0 || row.TimeLagMs != 0 || row.TimeLagErrorMs != time.Hour.Milliseconds() {
+		t.Errorf("possible markers: want 0, with the age in the bound; got %+v", row)
+	}
+	p.Log("t", 0).NoMarkers = true
+	p.Round()
+	p.Log("t", 0).NoMarkers = false // the broker has forgotten the producer
+	p.Round()
+	if row := p.Row("g"); row.AgeMs < time.Hour.Milliseconds() || row.Status != codecs.LagStopped {
+		t.Errorf("a known record: got %+v", row)
+	}
+}
+
+// Without probes, the age of a dead consumer's record outgrows any window of samples.
+func TestArrivalTimesKeepGrowingInBoundedSpace(t *testing.T) {
+	p := newPlant(t)
+	for i := range int64(2000) {
+		p.Commit("dead", "t", 0, min(100*i, 550), 100*i+100)
+		p.Commit("older than the process", "t", 0, 5, 100*i+100)
+		p.Round()
+	}
+	row, want := p.Row("dead"), 1994*lagtest.Interval.Milliseconds()+15_000
+	if row.TimeBasis != "arrival" || max(row.AgeMs-want, want-row.AgeMs) > 1000 || row.TimeLagErrorMs > 60_000 {
+		t.Errorf("want age %d, got %+v", want, row)
+	}
+	if row := p.Row("older than the process"); row.TimeLagMs != -1 {
+		t.Errorf("want no guess, got %+v", row)
+	}
+	for key, value := range p.Table {
+		if len(value) > 600 {
+			t.Errorf("%s has grown to %d bytes", key, len(value))
+		}
+	}
+}
+
+func TestForecasts(t *testing.T) {
+	p := newPlant(t)
+	p.Topic("by-time").RetentionMs = time.Hour.Milliseconds()
+	p.Topic("by-size").SizeLimited = true
+	p.Stamp("by-time", 0, 0, 40*time.Minute)
+	for i := range int64(11) {
+		p.Commit("gaining", "t", 0, 300*i, 10_000+100*i)
+		p.Commit("late", "by-time", 0, 0, 100)
+		p.Commit("overtaken", "by-size", 0, 3000, 5000+100*i)
+		p.Log("by-size", 0).Start = 100 * i
+		p.Round()
+	}
+	for name, got := range map[string][2]int64{
+		"8,000 behind and gaining 200 a round":         {p.Row("gaining").CatchUpMs, 40 * 30_000},
+		"not catching up":                              {p.Row("late").CatchUpMs, -1},
+		"45 minutes into an hour's retention":          {p.Row("late").TimeToLossMs, 15 * 60_000},
+		"2,000 ahead of a start moving 100 in a round": {p.Row("overtaken").TimeToLossMs, 20 * 30_000},
+		"no retention":                                 {p.Row("gaining").TimeToLossMs, -1},
+	} {
+		if max(got[0]-got[1], got[1]-got[0]) > 1 {
+			t.Errorf("%s: got %d, want %d", name, got[0], got[1])
+		}
+	}
+}
+
+func TestShareLagIsTheBrokersOwn(t *testing.T) {
+	p := newPlant(t)
+	for _, lag := range []int64{25, -1} {
+		commit := p.Commit("g", "t", 0, 10, 100)
+		commit.Consumer, commit.ShareLag = &round.Consumer{Group: "g", GroupType: round.ShareGroup}, lag
+		if p.Round(); p.Row("g").OffsetLag != lag {
+			t.Errorf("want %d, got %+v", lag, p.Row("g"))
+		}
+	}
+}
