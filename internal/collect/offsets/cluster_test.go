@@ -205,14 +205,7 @@ func (c *cluster) commit(group, topic string, at ...int64) {
 	for partition, offset := range at {
 		commits.AddOffset(topic, int32(partition), offset, -1)
 	}
-	var err error
-	for range 100 { // a real broker learns of a new topic a moment later
-		if err = c.admin.CommitAllOffsets(c.t.Context(), group, commits); err == nil {
-			return
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	c.t.Fatal(err)
+	lagtest.CommitOffsets(c.t, c.admin, group, commits)
 }
 
 // seed makes a topic with 100 records a minute apart on each partition.

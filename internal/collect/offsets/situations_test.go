@@ -47,6 +47,21 @@ func TestFirstRoundFindsABacklogOlderThanTheProcess(t *testing.T) {
 	}
 }
 
+func TestAccuracy(t *testing.T) { testAccuracy(newFake(t)) }
+
+func testAccuracy(c *cluster) {
+	const partitions = 8
+	for _, traffic := range lagtest.Traffics() {
+		backlog := lagtest.WriteBacklog(c.t, c.client, traffic, partitions, 2000)
+		c.restart()
+		c.round()
+		score := backlog.Score(slices.DeleteFunc(c.rows(""), func(row codecs.LagRow) bool { return row.Topic != traffic.Name }))
+		if want := partitions * lagtest.LaggingGroups; score.Commits != want || score.Accurate != want || score.WithinBound != want {
+			c.t.Errorf("%s: %+v; warnings %q", traffic.Name, score, c.warnings)
+		}
+	}
+}
+
 func TestASpentBudgetWidensTheBound(t *testing.T) {
 	c := newFake(t)
 	times := c.seed("t", 1)
@@ -92,18 +107,23 @@ func TestNothingToRead(t *testing.T) {
 	}
 }
 
-func TestCommitBelowTheLogStart(t *testing.T) {
-	c := newFake(t)
+func TestCommitBelowTheLogStart(t *testing.T) { testCommitBelowTheLogStart(newFake(t)) }
+
+func testCommitBelowTheLogStart(c *cluster) {
+	t := c.t
+	deleteBefore := func(offset int64) {
+		check(t, must(c.admin.DeleteRecords(t.Context(), kadm.Offsets{"t": {0: {Topic: "t", At: offset}}})).Error())
+	}
 	times := c.seed("t", 1)
 	c.commit("g", "t", 10)
 	c.round()
-	check(t, c.fake.DeleteRecords("t", 0, 60))
+	deleteBefore(60)
 	c.round()
 	c.wantTimes(c.row("g"), times[60], times[99])
 	if row := c.row("g"); row.OffsetLag != 90 || row.LostRecords != 50 {
 		t.Errorf("want lag 90 of which 50 lost, got %+v", row)
 	}
-	check(t, c.fake.DeleteRecords("t", 0, 100))
+	deleteBefore(100)
 	c.round()
 	if row := c.row("g"); row.OffsetLag != 90 || row.LostRecords != 90 || row.TimeLagMs != -1 {
 		t.Errorf("want all lost and no time, got %+v", row)
@@ -152,8 +172,10 @@ func TestCompactedTopic(t *testing.T) {
 	}
 }
 
-func TestOddTimestamps(t *testing.T) {
-	c := newFake(t)
+func TestOddTimestamps(t *testing.T) { testOddTimestamps(newFake(t)) }
+
+func testOddTimestamps(c *cluster) {
+	t := c.t
 	future, disordered, missing := spaced(100, time.Minute), spaced(100, time.Minute), make([]time.Time, 100)
 	future[50] = time.Now().AddDate(70, 0, 0)
 	for i := range 50 {
@@ -161,7 +183,7 @@ func TestOddTimestamps(t *testing.T) {
 		missing[2*i], missing[2*i+1] = time.UnixMilli(-1), time.UnixMilli(-1)
 	}
 	for topic, times := range map[string][]time.Time{"future": future, "disordered": disordered, "missing": missing} {
-		c.create(topic, 1)
+		c.create(topic, 1, "message.timestamp.after.max.ms", "9223372036854775807")
 		c.produce(topic, 0, times)
 		c.commit(topic+" 21", topic, 21)
 		c.commit(topic+" 70", topic, 70)
@@ -273,8 +295,8 @@ func testShareGroup(c *cluster) {
 	c.share("workers", "jobs", 30)
 	c.produce("jobs", 0, times[30:])
 	c.until("workers", func(rows []codecs.LagRow) bool { return len(rows) == 1 && rows[0].OffsetLag == 70 })
-	if row := c.row("workers"); row.GroupType != "share" || row.CommittedOffset != 30 {
-		c.t.Errorf("want a share group at 30, got %+v", row)
+	if row := c.row("workers"); row.GroupType != "share" {
+		c.t.Errorf("want a share group, got %+v", row)
 	}
 	c.wantTimes(c.row("workers"), times[30], times[99])
 }

@@ -38,9 +38,24 @@ func Register(mux *http.ServeMux, view *lag.View, histories func(partitionKey st
 	}
 	route("/groups", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) { reply.JSON(w, s.Groups(f)) })
 	route("/topics", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) { reply.JSON(w, s.Topics(f)) })
+	route("/clusters", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) {
+		clusters := []Cluster{}
+		for _, name := range s.Clusters(f) {
+			last := s.LastRound(name)
+			clusters = append(clusters, Cluster{name, last.At, last.Interval})
+		}
+		reply.JSON(w, clusters)
+	})
 	route("/history", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, query url.Values) {
 		serveHistory(w, s, f, query, histories)
 	})
+}
+
+// Cluster says how fresh a cluster's lag is. Both numbers are 0 before its first round.
+type Cluster struct {
+	Cluster    string `json:"cluster"`
+	ObservedAt int64  `json:"observed_at"`
+	IntervalMs int64  `json:"interval_ms"`
 }
 
 // History is the answer of /api/lag/history.

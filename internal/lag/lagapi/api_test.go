@@ -49,6 +49,7 @@ func TestRoutes(t *testing.T) {
 		{"/partitions?group=G", 200, `"status":"no_commit"`, 1},
 		{"/groups?group=G", 200, `"offset_lag":95,`, 1},
 		{"/groups?cluster=absent", 200, "[]", 1},
+		{"/clusters", 200, `"interval_ms":30000`, 1},
 		{"/topics?topic=u", 200, `"topic":"u"`, 2},
 		{"/history?group=G", 200, `"offset_lag":95,`, 1},
 		{"/history?group=G&topic=t&window=7d", 200, `"offset_lag":90,`, 1},

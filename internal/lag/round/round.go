@@ -149,6 +149,9 @@ func (p *Partition) Targets(targets []int64, line timeline.Line) []int64 {
 	for _, commit := range p.Commits {
 		if next := max(commit.Offset, p.Start); commit.Offset != NoCommit && next < p.End {
 			targets = append(targets, next)
+			if commit.ShareLag > 0 && p.End-commit.ShareLag > next {
+				targets = append(targets, p.End-commit.ShareLag)
+			}
 		}
 	}
 	if len(targets) > before {

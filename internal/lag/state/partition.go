@@ -74,6 +74,22 @@ func (p *Partition) thin(targets []int64) []int64 {
 	return targets
 }
 
+// locateUnread places a position in time. A share group's oldest open record
+// lies between its start offset, which the broker stores late, and the log end
+// less its lag. It is mostly at the latter; the bound reaches back to the former.
+func (p *Partition) locateUnread(topic *round.Settings, at *Position, now int64) timing {
+	oldest := p.locate(topic, at.Offset, now)
+	if at.lag <= 0 || p.End-at.lag <= at.Offset {
+		return oldest
+	}
+	likely := p.locate(topic, p.End-at.lag, now)
+	if oldest.basis != likely.basis {
+		return timing{}
+	}
+	likely.bound = max(likely.bound, likely.stamp-oldest.stamp+oldest.bound)
+	return likely
+}
+
 // locate places the next record after a commit in time. Timestamps come first:
 // arrival times equal them only under LogAppendTime.
 func (p *Partition) locate(topic *round.Settings, offset, now int64) timing {

@@ -92,7 +92,7 @@ func (at *Position) advance(topic *round.Settings, p *Partition, commit round.Co
 		at.lag = max(commit.ShareLag, codecs.Unknown)
 	}
 	if at.lag != 0 {
-		at.timing = p.locate(topic, at.Offset, now.At)
+		at.timing = p.locateUnread(topic, at, now.At)
 	}
 	switch {
 	case at.movedAt == 0:

@@ -142,11 +142,16 @@ func TestForecasts(t *testing.T) {
 
 func TestShareLagIsTheBrokersOwn(t *testing.T) {
 	p := newPlant(t)
+	p.Stamp("t", 0, 10, 3*time.Minute)
+	p.Stamp("t", 0, 75, time.Minute)
 	for _, lag := range []int64{25, -1} {
 		commit := p.Commit("g", "t", 0, 10, 100)
 		commit.Consumer, commit.ShareLag = &round.Consumer{Group: "g", GroupType: round.ShareGroup}, lag
 		if p.Round(); p.Row("g").OffsetLag != lag {
 			t.Errorf("want %d, got %+v", lag, p.Row("g"))
+		}
+		if row := p.Row("g"); lag > 0 && (row.AgeMs != 60_000 || row.TimeLagErrorMs != 120_000) {
+			t.Errorf("want the age at offset 75, with a bound that reaches to offset 10; got %+v", row)
 		}
 	}
 }
