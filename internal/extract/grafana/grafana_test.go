@@ -157,6 +157,8 @@ func TestReadTellsItsFiles(t *testing.T) {
 		{"a.yaml", "datasources:\n  - name: [", "line 2", true},
 		{"a.json", `{"type": "record", "name": "panels", "fields": []}`, "", false},
 		{"a.json", `{"title": "Schema", "properties": {"panels": {}, "rows": {}}}`, "", false},
+		{"a.yml", "apiVersion: 1\ndatasources:\n  - name: a", "data source 1 of the list needs", true},
+		{"application.yml", "datasources:\n  main: {url: x}", "", false},
 		{"watershed.yaml", "datasets: []", "", false},
 		{"all.json", `[{"name": "a", "type": "mysql", "isDefault": true}]`, "", true},
 	} {

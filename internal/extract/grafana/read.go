@@ -55,25 +55,29 @@ func Read(file fact.File) ([]fact.Snapshot, bool, error) {
 		dashboard.UID = cmp.Or(dashboard.UID, strings.TrimSuffix(path.Base(file.Path), extension))
 		return []fact.Snapshot{dashboard.Snapshot(file.Path, file.Scope)}, true, nil
 	}
-	if listed := document.at("datasources"); listed.exists() {
-		document = listed
+	list := document.at("datasources")
+	isProvisioning := list.exists() && document.at("apiVersion").text() == "1"
+	if !list.exists() {
+		list = document
 	}
-	sources := readDataSources(document, file.Scope, true)
-	if len(sources) == 0 {
+	sources, err := readDataSources(list, file.Scope, true)
+	if len(sources) == 0 && !isProvisioning {
 		return nil, false, nil
 	}
-	return []fact.Snapshot{fact.NewSnapshot(Kind, file.Path, file.Scope, definition{Sources: sources})}, true, nil
+	return []fact.Snapshot{fact.NewSnapshot(Kind, file.Path, file.Scope, definition{Sources: sources})}, true, err
 }
 
-func readDataSources(list node, scope fact.Scope, provisioned bool) (sources []dataSource) {
-	for _, item := range list.items() {
-		if source := readDataSource(item, grafanaName(scope)); source.Name != "" && source.Type != "" {
-			source.Provisioned = provisioned
+func readDataSources(list node, scope fact.Scope, provisioned bool) (sources []dataSource, err error) {
+	for i, item := range list.items() {
+		source := readDataSource(item, grafanaName(scope))
+		if source.Provisioned = provisioned; source.Name != "" && source.Type != "" {
 			sources = append(sources, source)
+		} else if err == nil {
+			err = fmt.Errorf("data source %d of the list needs a name and a type", i+1)
 		}
 	}
 	slices.SortStableFunc(sources, func(a, b dataSource) int { return cmp.Compare(a.Name, b.Name) })
-	return sources
+	return sources, err
 }
 
 // ParseDashboard reads the reply of /api/dashboards/uid/<uid>.
@@ -105,5 +109,6 @@ func DataSources(reply []byte, thing string, scope fact.Scope) (fact.Snapshot, e
 	if err := json.Unmarshal(reply, &list); err != nil {
 		return fact.Snapshot{}, errors.New("the reply is not a list of data sources")
 	}
-	return fact.NewSnapshot(Kind, thing, scope, definition{Sources: readDataSources(node{list}, scope, false)}), nil
+	sources, err := readDataSources(node{list}, scope, false)
+	return fact.NewSnapshot(Kind, thing, scope, definition{Sources: sources}), err
 }

@@ -111,8 +111,10 @@ func (e *Event) validate() error {
 	switch {
 	case e.Job == nil && (e.Dataset == nil || e.Run != nil):
 		return errors.New(`an event needs a "job", or a "dataset" and no "run"`)
-	case e.Run != nil && (e.Run.ID == "" || len(e.Run.ID) > maxNameBytes):
-		return errors.New("run.runId is missing or too long")
+	case e.Run != nil && e.Run.ID == "":
+		return errors.New("run.runId is missing")
+	case e.Run != nil && len(e.Run.ID) > maxNameBytes:
+		return fmt.Errorf("run.runId is longer than the limit of %d bytes", maxNameBytes)
 	case len(e.Inputs)+len(e.Outputs) > maxDatasets:
 		return fmt.Errorf("more datasets than the limit of %d", maxDatasets)
 	}
