@@ -30,6 +30,7 @@ type poller struct {
 	source Source
 	cancel context.CancelFunc
 	done   chan struct{}
+	wake   chan struct{}
 	polled atomic.Bool
 	status Status
 }
@@ -62,6 +63,7 @@ func (p *poller) run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-p.wake:
 		case <-p.source.Wake:
 		case <-time.After(wait - time.Since(started)):
 		}

@@ -109,7 +109,7 @@ func (r *Runner) start(ctx context.Context, source Source) {
 	if r.pollers == nil {
 		r.pollers = map[string]*poller{}
 	}
-	p := &poller{Runner: r, source: source, done: make(chan struct{})}
+	p := &poller{Runner: r, source: source, done: make(chan struct{}), wake: make(chan struct{}, 1)}
 	ctx, p.cancel = context.WithCancel(ctx)
 	r.pollers[source.Name] = p
 	go func() {
@@ -127,6 +127,18 @@ func (r *Runner) stop(source Source) {
 		p.cancel()
 		<-p.done
 		r.Metrics.forget(source.Name)
+	}
+}
+
+// Wake has a source polled now, if this instance holds it.
+func (r *Runner) Wake(source string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if p := r.pollers[source]; p != nil {
+		select {
+		case p.wake <- struct{}{}:
+		default: // it is asked already
+		}
 	}
 }
 

@@ -38,6 +38,15 @@ func (s Status) Stale(now time.Time) bool { return s.Error != "" || s.Silent(now
 type Board struct {
 	mutex      sync.Mutex
 	partitions map[int32]map[string]Status
+	// OnWake, if set, hears each request made with WakeRecord.
+	OnWake func(source string)
+}
+
+const wakePrefix = "wake "
+
+// WakeRecord asks whichever instance holds a source to poll it now.
+func WakeRecord(topic, source string) stream.Record {
+	return stream.Record{Topic: topic, Key: wakePrefix + source}
 }
 
 // All lists the statuses by source.
@@ -82,10 +91,13 @@ func (b *Board) Load(partition int32, table stream.Reader) error {
 
 // Apply implements stream.Projection.
 func (b *Board) Apply(partition int32, updates []stream.Update, _ stream.Reader) error {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
 	for _, update := range updates {
+		if source, ok := strings.CutPrefix(update.Key, wakePrefix); ok && b.OnWake != nil {
+			b.OnWake(source)
+		}
+		b.mutex.Lock()
 		note(b.partitions[partition], update)
+		b.mutex.Unlock()
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ type Graph struct {
 	restamped map[element]Stamp
 	stale     map[string]string
 	seq       int64
+	rebuild   Rebuild
 }
 
 // entity is a dataset or a job. It is replaced, never changed.
@@ -51,7 +52,7 @@ func New() *Graph {
 
 // Clone takes time in the number of datasets and jobs, not of columns.
 func (g *Graph) Clone() *Graph {
-	return &Graph{maps.Clone(g.parts), maps.Clone(g.entities), maps.Clone(g.restamped), maps.Clone(g.stale), g.seq}
+	return &Graph{maps.Clone(g.parts), maps.Clone(g.entities), maps.Clone(g.restamped), maps.Clone(g.stale), g.seq, g.rebuild}
 }
 
 // Seq is the number of the last record of lineage.changes that the graph shows.

@@ -17,6 +17,7 @@ const (
 	restampRows = "restamp/" // by element
 	staleRows   = "stale/"   // by source
 	seqRow      = "seq"
+	rebuildRow  = "rebuild"
 )
 
 // Store keeps a graph in the graph table. The table holds parts, not nodes and
@@ -52,6 +53,8 @@ func (s Store) Follow(g *Graph, update stream.Update, table stream.Reader) (err 
 	case !ours:
 	case row == seqRow:
 		g.seq, err = strconv.ParseInt(string(update.Value), 10, 64)
+	case row == rebuildRow:
+		err = json.Unmarshal(update.Value, &g.rebuild)
 	case kind+"/" == partRows:
 		err = s.followPart(g, id, table)
 	case kind+"/" == restampRows:
@@ -148,8 +151,11 @@ type Rebuild struct {
 	Changes    int64  `json:"changes"`
 }
 
-// LastRebuild is the one key of Rebuilds.
-const LastRebuild = "last"
+// LastRebuild is the receipt of the latest rebuild.
+func (g *Graph) LastRebuild() Rebuild { return g.rebuild }
 
-// Rebuilds holds the receipt in the graph table.
-func Rebuilds() stream.Table[Rebuild] { return stream.Table[Rebuild]{Prefix: "rebuild/"} }
+// SetRebuild stores a receipt.
+func (s Store) SetRebuild(tx *stream.Tx, g *Graph, receipt Rebuild) error {
+	g.rebuild = receipt
+	return stream.Table[Rebuild]{Prefix: s.Prefix}.Put(tx, rebuildRow, receipt)
+}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"context"
 	"strings"
 	"sync/atomic"
 
@@ -11,24 +12,50 @@ import (
 // so that queries take no lock and never see half a change.
 type View struct {
 	store   Store
-	current atomic.Pointer[Graph]
+	current atomic.Pointer[version]
+}
+
+type version struct {
+	graph      *Graph
+	superseded chan struct{}
 }
 
 // NewView starts empty.
 func NewView(store Store) *View {
 	view := &View{store: store}
-	view.current.Store(New())
+	view.show(New())
 	return view
 }
 
 // Graph is the latest graph. It never changes.
-func (v *View) Graph() *Graph { return v.current.Load() }
+func (v *View) Graph() *Graph { return v.current.Load().graph }
+
+func (v *View) show(g *Graph) {
+	if former := v.current.Swap(&version{g, make(chan struct{})}); former != nil {
+		close(former.superseded)
+	}
+}
+
+// Await returns the first graph, from now on, that meets a condition.
+func (v *View) Await(ctx context.Context, met func(*Graph) bool) (*Graph, error) {
+	for {
+		now := v.current.Load()
+		if met(now.graph) {
+			return now.graph, nil
+		}
+		select {
+		case <-now.superseded:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
 
 // Load implements stream.Projection.
 func (v *View) Load(_ int32, table stream.Reader) error {
 	g, err := v.store.Load(table)
 	if err == nil && stream.Trusted(table) {
-		v.current.Store(g)
+		v.show(g)
 	}
 	return err
 }
@@ -48,7 +75,7 @@ func (v *View) Apply(_ int32, updates []stream.Update, table stream.Reader) erro
 		}
 	}
 	if g != nil && stream.Trusted(table) {
-		v.current.Store(g)
+		v.show(g)
 	}
 	return nil
 }

@@ -168,3 +168,34 @@ func (rt *Runtime) read(ctx context.Context, topic string, ends func(extent) map
 		return nil
 	})
 }
+
+// ReadBack visits the committed records among the count offsets that precede
+// before, or the end if that is negative, in the only partition of a topic. It
+// returns where they begin, or -1 if nothing precedes them.
+func (rt *Runtime) ReadBack(ctx context.Context, topic string, before, count int64, visit func(offset int64, record Record)) (int64, error) {
+	client, err := rt.tailClient()
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	e, err := measure(ctx, client, topic)
+	if err != nil {
+		return 0, err
+	}
+	if before < 0 || before > e.ends[0] {
+		before = e.ends[0]
+	}
+	first := max(e.starts[0], before-count)
+	err = newTail(client, topic, map[int32]int64{0: first}).until(ctx, map[int32]int64{0: before}, func(int64) {}, func(_ int32, records []*kgo.Record, _ int64) error {
+		for _, record := range records {
+			if record.Offset < before {
+				visit(record.Offset, fromKafka(record))
+			}
+		}
+		return nil
+	})
+	if first == e.starts[0] {
+		first = -1
+	}
+	return first, err
+}

@@ -52,7 +52,7 @@ func (f *fold) Replay(tx *stream.Tx, request stream.Record, history func(func(st
 		return err
 	}
 	receipt.Changes += f.graph.Seq()
-	return lineage.Rebuilds().Put(tx, lineage.LastRebuild, receipt)
+	return f.store.SetRebuild(tx, f.graph, receipt)
 }
 
 // readHistory skips what is not a snapshot: it went to the dead letters when it came.

@@ -84,8 +84,12 @@ func readOwner(node *yaml.Node) (entry, string, error) {
 		Owner   string `yaml:"owner"`
 	}
 	err := yamlfile.Decode(node, &rule)
-	if err == nil && (rule.Pattern == "" || rule.Owner == "") {
-		err = fmt.Errorf("line %d: an entry of owners needs a pattern and an owner", node.Line)
+	if err == nil && rule.Pattern == "" {
+		err = fmt.Errorf("line %d: an entry of owners needs a pattern, such as kafka://prod/billing.*", node.Line)
 	}
-	return entry{Facts: fact.Facts{Owners: []fact.Owner{{Pattern: rule.Pattern, Owner: rule.Owner}}}}, "owner of " + rule.Pattern, err
+	var e entry
+	if rule.Owner != "" { // a draft leaves it to be filled in
+		e.Facts.Owners = []fact.Owner{{Pattern: rule.Pattern, Owner: rule.Owner}}
+	}
+	return e, "owner of " + rule.Pattern, err
 }

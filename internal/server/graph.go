@@ -1,0 +1,174 @@
+package server
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/lag"
+	"github.com/watershed/watershed/internal/reply"
+	"github.com/watershed/watershed/internal/staleness"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+const (
+	maxDepth      = 64
+	maxNodes      = 20_000
+	foldAbove     = 30 // nodes in a layer
+	maxSearchHits = 500
+	overlayLife   = time.Second
+)
+
+type liveNode struct {
+	codecs.Node
+	Lag       *staleness.Lag       `json:"lag,omitempty"`
+	Staleness *staleness.Staleness `json:"staleness,omitempty"`
+}
+
+type liveEdge struct {
+	codecs.Edge
+	Lag *staleness.Lag `json:"lag,omitempty"`
+}
+
+type graphAnswer struct {
+	Nodes     []liveNode `json:"nodes"`
+	Edges     []liveEdge `json:"edges"`
+	Truncated bool       `json:"truncated"`
+	Omitted   int        `json:"omitted"`
+	Warnings  []string   `json:"warnings"`
+	Seq       int64      `json:"seq"`
+}
+
+// lagOverlay is shared by the requests of a second, as it covers the whole graph.
+func (s *Server) lagOverlay(g *graph.Graph) *staleness.Overlay {
+	s.overlayMu.Lock()
+	defer s.overlayMu.Unlock()
+	if s.overlay == nil || time.Since(s.overlayAt) > overlayLife {
+		s.overlay, s.overlayAt = staleness.Compute(g, s.Lag.Now().Topics(lag.Filter{})), time.Now()
+	}
+	return s.overlay
+}
+
+func withLag(node codecs.Node, overlay *staleness.Overlay) liveNode {
+	if node.Type == codecs.Job {
+		return liveNode{Node: node, Lag: overlay.Job(node.ID)}
+	}
+	return liveNode{Node: node, Staleness: overlay.Dataset(node.ID)}
+}
+
+func (s *Server) walk(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	p := paramsOf(r)
+	query := graph.Query{Start: p.required("uid"), Depth: p.number("depth", 6, 0, maxDepth), Limit: p.number("limit", 300, 1, maxNodes), Env: p.Get("env")}
+	query.Directions = map[string][]graph.Direction{
+		"downstream": {graph.Downstream}, "upstream": {graph.Upstream}, "both": {graph.Downstream, graph.Upstream},
+	}[p.oneOf("direction", "downstream", "upstream", "both")]
+	if open := strings.Split(p.Get("expand"), ","); p.oneOf("groupBy", "", "layer") != "" {
+		query.Fold = func(layer, nodes int) bool { return nodes > foldAbove && !slices.Contains(open, strconv.Itoa(layer)) }
+	}
+	if p.refused(w) {
+		return
+	}
+	overlay, ok := s.lagOverlay(g), false
+	if chain := s.SelfCheckChain.Graph(); !g.Has(query.Start) && chain.Has(query.Start) {
+		g = chain
+	}
+	if query.Start, ok = resolve(w, g, query.Start); !ok {
+		return
+	}
+	found := g.Walk(query)
+	answer := graphAnswer{
+		Nodes: make([]liveNode, len(found.Nodes)), Edges: make([]liveEdge, len(found.Edges)), Seq: g.Seq(),
+		Truncated: found.Omitted > 0 || found.Uncounted, Omitted: found.Omitted, Warnings: s.warnings(found),
+	}
+	for i, node := range found.Nodes {
+		answer.Nodes[i] = withLag(node, overlay)
+	}
+	for i, edge := range found.Edges {
+		if answer.Edges[i].Edge = edge; edge.Type == codecs.Consumes {
+			answer.Edges[i].Lag = overlay.Input(edge.Source, edge.Target)
+		}
+	}
+	reply.JSON(w, answer)
+}
+
+// warnings say why an answer may be out of date or incomplete.
+func (s *Server) warnings(found graph.Answer) []string {
+	warnings := []string{}
+	if instance := s.Instance(); instance.StateLostAt != 0 {
+		warnings = append(warnings, fmt.Sprintf("the state cluster cannot be reached, so this answer is %s old", ago(instance.StateLostAt)))
+	}
+	for _, status := range s.Board.All() {
+		if status.Stale(time.Now()) && slices.ContainsFunc(found.Nodes, func(n codecs.Node) bool { return slices.Contains(n.Sources, status.Source) }) {
+			warnings = append(warnings, fmt.Sprintf("the source %s is stale; what it last said is shown", status.Source))
+		}
+	}
+	if found.Uncounted {
+		warnings = append(warnings, "more columns are omitted than were counted")
+	}
+	return warnings
+}
+
+func ago(millis int64) time.Duration { return time.Since(time.UnixMilli(millis)).Round(time.Second) }
+
+type nodeAnswer struct {
+	Node liveNode `json:"node"`
+	// Fields are the columns of a dataset, or of a column's dataset.
+	Fields []codecs.Node `json:"fields"`
+}
+
+func (s *Server) node(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	p := paramsOf(r)
+	if p.required("uid"); p.refused(w) {
+		return
+	}
+	if id, ok := resolve(w, g, p.Get("uid")); ok {
+		node, _ := g.Node(id)
+		dataset, _, _ := uid.SplitColumn(id)
+		reply.JSON(w, nodeAnswer{withLag(node, s.lagOverlay(g)), append([]codecs.Node{}, g.Fields(dataset)...)})
+	}
+}
+
+func search(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	p := paramsOf(r)
+	query := graph.Search{
+		Text: p.Get("q"), Env: p.Get("env"), Limit: p.number("limit", 50, 1, maxSearchHits),
+		Type: codecs.NodeType(p.oneOf("type", "", string(codecs.Dataset), string(codecs.Job), string(codecs.Column))),
+	}
+	if !p.refused(w) {
+		reply.JSON(w, g.Find(query))
+	}
+}
+
+// export streams the whole graph as JSON lines. The last line tells a whole
+// answer from one that was cut off.
+func export(w http.ResponseWriter, _ *http.Request, g *graph.Graph) {
+	type line struct {
+		Seq  *int64       `json:"seq,omitempty"`
+		Node *codecs.Node `json:"node,omitempty"`
+		Edge *codecs.Edge `json:"edge,omitempty"`
+		End  bool         `json:"end,omitempty"`
+	}
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	defer buffered.Flush()
+	encoder := json.NewEncoder(buffered)
+	_ = encoder.Encode(line{Seq: new(g.Seq())})
+	for node := range g.Nodes() {
+		if encoder.Encode(line{Node: &node}) != nil {
+			return
+		}
+	}
+	for edge := range g.Edges() {
+		if encoder.Encode(line{Edge: &edge}) != nil {
+			return
+		}
+	}
+	_ = encoder.Encode(line{End: true})
+}

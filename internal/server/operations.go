@@ -1,0 +1,67 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/watershed/watershed/internal/collect"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/reply"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/wire"
+)
+
+const rebuildTimeout = 9 * time.Minute
+
+// poll is the webhook: it has a source, or all of a type, polled at once.
+func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
+	wanted := r.URL.Query().Get("source")
+	var names []string
+	var records []stream.Record
+	for _, status := range s.Board.All() {
+		if status.Source != collect.SweeperName && (wanted == "" || status.Source == wanted || strings.HasPrefix(status.Source, wanted+"/")) {
+			names, records = append(names, status.Source), append(records, collect.WakeRecord(s.Topology.Sources.Name, status.Source))
+		}
+	}
+	if names == nil {
+		reply.Errorf(w, http.StatusNotFound, "no source is called %.200q; /api/sources lists them", wanted)
+	} else if s.published(w, r, records) {
+		reply.Status(w, http.StatusAccepted, map[string][]string{"sources": names})
+	}
+}
+
+func (s *Server) published(w http.ResponseWriter, r *http.Request, records []stream.Record) bool {
+	err := s.Publish(r.Context(), records...)
+	if err != nil {
+		reply.Errorf(w, http.StatusServiceUnavailable, "%v", err)
+	}
+	return err == nil
+}
+
+func (s *Server) selfCheck(w http.ResponseWriter, r *http.Request) {
+	reply.JSON(w, s.SelfCheck(r.Context()))
+}
+
+// rebuild asks the graph fold, wherever it runs, and waits for its receipt.
+func (s *Server) rebuild(w http.ResponseWriter, r *http.Request) {
+	nonce := rand.Text()
+	request := fact.NewSnapshot(wire.RebuildSource, "request", fact.Scope{}, nonce)
+	request.Source = wire.RebuildSource
+	records := wire.Encode(s.Topology.Snapshots.Name, request)
+	records[0].Headers[stream.ReplayHeader] = "true"
+	if !s.published(w, r, records) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), rebuildTimeout)
+	defer cancel()
+	g, err := s.Graph.Await(ctx, func(g *graph.Graph) bool { return g.LastRebuild().Nonce == nonce })
+	if err != nil {
+		reply.Errorf(w, http.StatusGatewayTimeout, "the rebuild is queued, but was not done within %s; see the log of the instance that runs the graph fold", rebuildTimeout)
+		return
+	}
+	reply.JSON(w, g.LastRebuild())
+}

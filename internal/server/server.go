@@ -1,0 +1,198 @@
+// Package server is the HTTP API. It reads views, and writes nothing but
+// records on input topics.
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/watershed/watershed/internal/collect"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/intake"
+	"github.com/watershed/watershed/internal/lag"
+	"github.com/watershed/watershed/internal/lag/lagapi"
+	"github.com/watershed/watershed/internal/page"
+	"github.com/watershed/watershed/internal/reply"
+	"github.com/watershed/watershed/internal/selfcheck"
+	"github.com/watershed/watershed/internal/staleness"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/topology"
+)
+
+const (
+	maxQueryBytes = 16 << 10
+	queueTime     = 5 * time.Second
+)
+
+// Table is a view's table, as it lies in the cache.
+type Table interface {
+	Ready() bool
+	Reader(partitionKey string) stream.Reader
+}
+
+// Server holds what the routes read.
+type Server struct {
+	Config   Config
+	Topology topology.Topology
+	Runtime  *stream.Runtime
+	// Publish returns once the records are durable.
+	Publish func(context.Context, ...stream.Record) error
+
+	Graph, SelfCheckChain              *graph.View
+	GraphTable, LagTable, HistoryTable Table
+	Lag                                *lag.View
+	Board                              *collect.Board
+	Intake                             *intake.Intake
+
+	Metrics    prometheus.Gatherer
+	LagMetrics func(io.Writer) error
+	// Instance tells how this instance is doing.
+	Instance  func() Instance
+	SelfCheck func(context.Context) selfcheck.Report
+
+	slots     chan struct{}
+	overlayMu sync.Mutex
+	overlay   *staleness.Overlay
+	overlayAt time.Time
+}
+
+// Handler is all routes, behind access control.
+func (s *Server) Handler() http.Handler {
+	s.slots = make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0)))
+	mux := http.NewServeMux()
+	for pattern, route := range s.graphRoutes() {
+		mux.HandleFunc(pattern, s.withGraph(route))
+	}
+	for pattern, route := range s.otherRoutes() {
+		mux.HandleFunc(pattern, route)
+	}
+	lagRoutes := http.NewServeMux()
+	lagapi.Register(lagRoutes, s.Lag, func(key string) stream.Reader {
+		if !s.HistoryTable.Ready() {
+			return nil
+		}
+		return s.HistoryTable.Reader(key)
+	})
+	s.Intake.Register(mux)
+	files := page.Handler()
+	return s.Config.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.sayAge(w)
+		routes, isAPI := mux, strings.HasPrefix(r.URL.Path, "/api/") || strings.HasPrefix(r.URL.Path, "/v1/")
+		if strings.HasPrefix(r.URL.Path, "/api/lag") {
+			routes = lagRoutes
+		}
+		switch _, pattern := routes.Handler(r); {
+		case len(r.URL.RawQuery) > maxQueryBytes:
+			reply.Errorf(w, http.StatusRequestURITooLong, "the query is longer than %d bytes", maxQueryBytes)
+		case pattern != "" && routes == lagRoutes && !s.LagTable.Ready():
+			restoring(w)
+		case pattern != "":
+			routes.ServeHTTP(w, r)
+		case !isAPI && (r.Method == http.MethodGet || r.Method == http.MethodHead):
+			files.ServeHTTP(w, r)
+		default:
+			routes.ServeHTTP(jsonRefusal{w, r}, r)
+		}
+	}))
+}
+
+// graphRoute answers from one unchanging graph.
+type graphRoute func(w http.ResponseWriter, r *http.Request, g *graph.Graph)
+
+func (s *Server) graphRoutes() map[string]graphRoute {
+	return map[string]graphRoute{
+		"GET /api/lineage/graph":  s.walk,
+		"GET /api/lineage/node":   s.node,
+		"GET /api/lineage/export": export,
+		"GET /api/search":         search,
+		"GET /api/coverage":       s.coverage,
+		"GET /api/manifest":       draftManifest,
+		"GET /api/sources":        s.sources,
+		"GET /api/changes":        s.changes,
+		"GET /api/impacts":        s.impacts,
+	}
+}
+
+func (s *Server) otherRoutes() map[string]http.HandlerFunc {
+	return map[string]http.HandlerFunc{
+		"GET /healthz":           healthy,
+		"GET /readyz":            s.ready,
+		"GET /metrics":           s.metrics,
+		"GET /api/status":        s.status,
+		"GET /api/session":       s.showSession,
+		"POST /api/session":      s.signIn,
+		"DELETE /api/session":    s.signOut,
+		"POST /api/sources/poll": s.poll,
+		"POST /api/selfcheck":    s.selfCheck,
+		"POST /api/rebuild":      s.rebuild,
+	}
+}
+
+func restoring(w http.ResponseWriter) {
+	w.Header().Set("Retry-After", "1")
+	reply.Errorf(w, http.StatusServiceUnavailable, "this instance is still restoring its tables; try again shortly")
+}
+
+// withGraph also bounds how many queries run at once, and so their memory.
+func (s *Server) withGraph(route graphRoute) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !s.GraphTable.Ready() {
+			restoring(w)
+			return
+		}
+		select {
+		case s.slots <- struct{}{}:
+			defer func() { <-s.slots }()
+			route(w, r, s.Graph.Graph())
+		case <-r.Context().Done():
+		case <-time.After(queueTime):
+			w.Header().Set("Retry-After", "1")
+			reply.Errorf(w, http.StatusTooManyRequests, "too many queries at once; try again shortly")
+		}
+	}
+}
+
+// jsonRefusal turns the mux's plain 404 and 405 into the API's errors.
+type jsonRefusal struct {
+	http.ResponseWriter
+	request *http.Request
+}
+
+func (j jsonRefusal) WriteHeader(status int) {
+	reply.Errorf(j.ResponseWriter, status, "no route %s %.200s; /api/openapi.yaml lists them", j.request.Method, j.request.URL.Path)
+}
+
+func (jsonRefusal) Write(text []byte) (int, error) { return len(text), nil }
+
+// Serve answers until ctx ends, and then lets the requests under way finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: s.Handler(), ErrorLog: slog.NewLogLogger(s.Runtime.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 15 * time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+	stopped := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		grace, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		if server.Shutdown(grace) != nil {
+			_ = server.Close() // some client is too slow to wait for
+		}
+	})
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		stop()
+		return err
+	}
+	<-stopped
+	return nil
+}

@@ -1,0 +1,93 @@
+package server
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/reply"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+// A request looks back this far; its answer says where to go on.
+const (
+	changesPerRequest = 100_000
+	impactsPerRequest = 2_000
+	timelineTimeout   = 15 * time.Second
+)
+
+// timeline is a page of an output topic, newest first.
+type timeline[T any] struct {
+	Records []T `json:"records"`
+	// Next is the value of before for the next page, or -1 at the beginning.
+	Next int64 `json:"next"`
+}
+
+func (s *Server) changes(w http.ResponseWriter, r *http.Request, _ *graph.Graph) {
+	id := r.URL.Query().Get("uid")
+	quoted := strconv.Quote(id)
+	serveTimeline(s, w, r, s.Topology.Changes.Name, changesPerRequest, func(record stream.Record) (codecs.Change, bool) {
+		// The key names the node, or the ends and job of the edge; a column starts with its dataset.
+		if key := record.Key; id != "" && key != id && !strings.HasPrefix(key, id+"#") &&
+			!strings.Contains(key, quoted) && !strings.Contains(key, quoted[:len(quoted)-1]+"#") {
+			return codecs.Change{}, false
+		}
+		change, err := codecs.DecodeChange(record.Value)
+		// A column's own change says all that its BELONGS_TO edge would.
+		return change, err == nil && (change.Edge == nil || change.Edge.Type != codecs.BelongsTo)
+	})
+}
+
+func (s *Server) impacts(w http.ResponseWriter, r *http.Request, _ *graph.Graph) {
+	id := r.URL.Query().Get("uid")
+	dataset, _, _ := uid.SplitColumn(id)
+	serveTimeline(s, w, r, s.Topology.Impact.Name, impactsPerRequest, func(record stream.Record) (codecs.Impact, bool) {
+		impact, err := codecs.DecodeImpact(record.Value)
+		reaches := slices.ContainsFunc(slices.Concat(impact.Datasets, impact.Columns, impact.Jobs), func(a codecs.Affected) bool { return a.ID == id })
+		return impact, err == nil && (id == "" || impact.Dataset == dataset || reaches)
+	})
+}
+
+// serveTimeline reads the topic backwards, in windows that grow. So no instance
+// keeps a copy, and the usual request costs one small read.
+func serveTimeline[T any](s *Server, w http.ResponseWriter, r *http.Request, topic string, budget int64, decode func(stream.Record) (T, bool)) {
+	p := paramsOf(r)
+	limit := p.number("limit", 50, 1, 500)
+	page := timeline[T]{Records: []T{}, Next: int64(p.number("before", -1, 0, math.MaxInt))}
+	if p.refused(w) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), timelineTimeout)
+	defer cancel()
+	for window := int64(4 * limit); budget > 0; window, budget = 4*window, budget-window {
+		var found []T
+		var offsets []int64
+		room, cut := limit-len(page.Records), false
+		first, err := s.Runtime.ReadBack(ctx, topic, page.Next, min(window, budget), func(offset int64, record stream.Record) {
+			if value, wanted := decode(record); wanted {
+				if found, offsets = append(found, value), append(offsets, offset); len(found) > room {
+					found, offsets, cut = found[1:], offsets[1:], true
+				}
+			}
+		})
+		if err != nil {
+			reply.Errorf(w, http.StatusServiceUnavailable, "%v", err)
+			return
+		}
+		slices.Reverse(found)
+		if page.Records, page.Next = append(page.Records, found...), first; cut {
+			page.Next = offsets[0]
+		}
+		if page.Next < 0 || len(page.Records) == limit {
+			break
+		}
+	}
+	reply.JSON(w, page)
+}
