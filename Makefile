@@ -1,0 +1,44 @@
+SHARED ?= $(abspath ../shared)
+GO_TEST := go test -count=1
+
+.PHONY: demo test build web test-real conformance chaos soak bench lint
+
+demo:
+	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory web; \
+	else echo "Node.js is not installed, so this demo has no page. The API, the CLI and the topics all work."; fi
+	go build -o bin/watershed ./cmd/watershed
+	bin/watershed demo
+
+test:
+	go test -timeout 15m ./...
+
+build: web
+	go build -o bin/watershed ./cmd/watershed
+
+web:
+	$(MAKE) -C web
+
+# One package at a time: each starts JVMs of its own.
+test-real:
+	$(GO_TEST) -tags real -run '^TestReal' -p 1 -timeout 25m $$(scripts/tagged real)
+
+conformance:
+	go build -o bin/watershed ./cmd/watershed
+	$(SHARED)/check-cases bin/watershed
+	WATERSHED_SHARED=$(SHARED) $(GO_TEST) -tags conformance -run '^TestConformance' $$(scripts/tagged conformance)
+
+chaos:
+	$(GO_TEST) -tags chaos -run '^TestChaos' -v -timeout 90m ./e2e
+
+soak:
+	$(GO_TEST) -tags chaos -run '^TestSoak' -v -timeout 90m ./e2e
+
+bench:
+	$(GO_TEST) -tags bench -run '^TestBench' -v -p 1 -timeout 90m ./bench/...
+
+lint:
+	test -z "$$(gofmt -l .)" || { gofmt -l .; exit 1; }
+	golangci-lint run ./...
+	go vet -tags real,conformance,bench,chaos ./...
+	shellcheck .ci/run scripts/*
+	$(MAKE) -C web lint

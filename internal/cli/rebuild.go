@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/term"
+)
+
+func rebuildCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rebuild",
+		Short: "Have a server refold the graph from the snapshots, and publish only the differences",
+		Args:  cobra.NoArgs,
+	}
+	format, server := formatFlag(cmd), addServerFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		receipt, err := askWith[graph.Rebuild](cmd, server, http.MethodPost, "/api/rebuild", nil)
+		if err != nil {
+			return err
+		}
+		if *format == "json" {
+			return printJSON(cmd, receipt)
+		}
+		stdout(cmd).Linef(term.Plain, "refolded %d snapshots: %d changes, %d snapshots unreadable", receipt.Snapshots, receipt.Changes, receipt.Unreadable)
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/watershed/watershed/internal/selfcheck"
+	"github.com/watershed/watershed/internal/term"
+)
+
+func selfCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "selfcheck",
+		Short: "Send a known chain through a server's pipeline, and test the chains that its config expects",
+		Args:  cobra.NoArgs,
+	}
+	format, server := formatFlag(cmd), addServerFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		report, err := askWith[selfcheck.Report](cmd, server, http.MethodPost, "/api/selfcheck", nil)
+		if err == nil && *format == "json" {
+			err = printJSON(cmd, report)
+		} else if err == nil {
+			var rows [][]term.Cell
+			for _, check := range report.Checks {
+				verdict := term.Cell{Text: "ok", Style: term.Green}
+				if !check.OK {
+					verdict = term.Cell{Text: "failed", Style: term.Red}
+				}
+				rows = append(rows, []term.Cell{verdict, {Text: check.Name}, {Text: check.Problem}})
+			}
+			stdout(cmd).Table([]string{"RESULT", "CHECK", ""}, rows)
+		}
+		if err == nil && !report.OK {
+			return errFinding
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,173 @@
+package service
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/watershed/watershed/internal/collect"
+	"github.com/watershed/watershed/internal/lag"
+	"github.com/watershed/watershed/internal/selfcheck"
+	"github.com/watershed/watershed/internal/server"
+	"github.com/watershed/watershed/internal/stream"
+)
+
+const (
+	checkTimeout = 40 * time.Second // longer than a failover
+	// A check follows each round, but no sooner or later than this after the last.
+	checkAtMostEvery  = 10 * time.Second
+	checkAtLeastEvery = time.Minute
+	pingInterval      = 2 * time.Second
+	pingTimeout       = 5 * time.Second
+)
+
+// health knows whether the instance is ready, whether the state cluster
+// answers, and whether the pipeline works.
+type health struct {
+	service *Service
+	runner  *collect.Runner
+	lag     *lag.View
+	checker *selfcheck.Checker
+	views   map[string]*stream.View
+	about   server.Instance
+
+	ready, rounds, checking chan struct{}
+	stateLostAt             atomic.Int64
+	passed                  *prometheus.GaugeVec
+	stateUp                 prometheus.Gauge
+}
+
+func newHealth(s *Service, runner *collect.Runner, lagView *lag.View, checker *selfcheck.Checker) *health {
+	with := promauto.With(s.registry)
+	h := &health{
+		service: s, runner: runner, lag: lagView, checker: checker, views: map[string]*stream.View{},
+		ready: make(chan struct{}), rounds: make(chan struct{}, 1), checking: make(chan struct{}, 1),
+		about:   server.Instance{ID: s.data.instance, Version: s.Version, Ephemeral: s.Config.State.Ephemeral, Envs: s.envs(), Starts: s.Starts},
+		passed:  with.NewGaugeVec(prometheus.GaugeOpts{Name: "watershed_selfcheck_ok", Help: "1 if this instance's last self-check passed."}, []string{"check"}),
+		stateUp: with.NewGauge(prometheus.GaugeOpts{Name: "watershed_state_cluster_up", Help: "1 if this instance reaches the state cluster."}),
+	}
+	h.stateUp.Set(1)
+	for _, cluster := range s.Config.Clusters {
+		h.about.Clusters = append(h.about.Clusters, cluster.Name)
+	}
+	return h
+}
+
+func (h *health) instance() server.Instance {
+	instance := h.about
+	instance.StateLostAt = h.stateLostAt.Load()
+	select {
+	case <-h.ready:
+	default:
+		if instance.Waiting = h.waiting(); instance.Waiting == "" {
+			instance.Waiting = "the graph fold to finish the first round"
+		}
+	}
+	return instance
+}
+
+func (h *health) waiting() string {
+	for _, table := range slices.Sorted(maps.Keys(h.views)) {
+		if !h.views[table].Ready() {
+			return "the restore of " + table
+		}
+	}
+	if source := h.runner.Waiting(); source != "" {
+		return "the first poll of " + source
+	}
+	for _, cluster := range h.about.Clusters {
+		if !h.lag.Folded(cluster) && h.runner.Board.Get(offsetsSource(cluster)).Error == "" {
+			return "the lag fold to finish the first round of " + cluster
+		}
+	}
+	return ""
+}
+
+// keepChecking also decides readiness: a nonce that is sent after the first
+// polls reaches the view only after all that they found.
+func (h *health) keepChecking(ctx context.Context) error {
+	for told := time.Now(); h.waiting() != ""; {
+		if time.Since(told) > 5*time.Second {
+			told = time.Now()
+			h.service.Log.Info("waiting for " + h.instance().Waiting)
+		}
+		if !pause(ctx, 20*time.Millisecond) {
+			return nil
+		}
+	}
+	for !h.check(ctx).Checks[0].OK {
+		if !pause(ctx, time.Second) {
+			return nil
+		}
+	}
+	close(h.ready)
+	for pause(ctx, checkAtMostEvery) {
+		select {
+		case <-h.rounds:
+		case <-time.After(checkAtLeastEvery - checkAtMostEvery):
+		case <-ctx.Done():
+			return nil
+		}
+		h.check(ctx)
+	}
+	return nil
+}
+
+func (h *health) check(caller context.Context) selfcheck.Report {
+	h.checking <- struct{}{}
+	defer func() { <-h.checking }()
+	ctx, cancel := context.WithTimeout(caller, checkTimeout)
+	defer cancel()
+	report := h.checker.Check(ctx)
+	if caller.Err() != nil {
+		return report // nobody waits for it, and it says nothing of the pipeline
+	}
+	for _, result := range report.Checks {
+		if h.passed.WithLabelValues(result.Name).Set(gauge(result.OK)); !result.OK {
+			h.service.Log.Warn("self-check failed", "check", result.Name, "cause", result.Problem)
+		}
+	}
+	return report
+}
+
+func gauge(on bool) float64 {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+func (h *health) watchState(ctx context.Context) error {
+	for contact := time.Now(); pause(ctx, pingInterval); {
+		bounded, cancel := context.WithTimeout(ctx, pingTimeout)
+		err := h.service.client.Ping(bounded)
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil:
+			if contact = time.Now(); h.stateLostAt.Swap(0) != 0 {
+				h.service.Log.Info("the state cluster is back")
+			}
+		case h.stateLostAt.Swap(contact.UnixMilli()) == 0:
+			h.service.Log.Error("the state cluster cannot be reached; reads go on from memory, and writes are refused", "cause", err)
+		}
+		h.stateUp.Set(gauge(err == nil))
+	}
+	return nil
+}
+
+// pause reports false if ctx ended first.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

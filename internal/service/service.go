@@ -1,0 +1,184 @@
+// Package service wires the collectors, folds, views and server of one instance.
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/watershed/watershed/internal/collect"
+	"github.com/watershed/watershed/internal/config"
+	"github.com/watershed/watershed/internal/embedded"
+	"github.com/watershed/watershed/internal/kafkaconn"
+	"github.com/watershed/watershed/internal/outputs"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/topology"
+)
+
+// Options are what an instance starts from.
+type Options struct {
+	// Config has been through Finish.
+	Config  *config.Config
+	Log     *slog.Logger
+	Version string
+	// Broker, if set, is the embedded broker for an ephemeral state.
+	Broker *embedded.Broker
+	// Starts are uids that the page suggests.
+	Starts []string
+}
+
+// Service is an instance that has all it needs to run.
+type Service struct {
+	Options
+	// URL is where the server listens.
+	URL string
+
+	topology topology.Topology
+	listener net.Listener
+	data     *dataDir
+	registry *prometheus.Registry
+	runtime  *stream.Runtime
+	client   *kgo.Client
+	pusher   *stream.Pusher
+	outputs  outputs.Outputs
+	sources  []collect.Source
+	closers  []func()
+	health   *health
+	parts    []func(context.Context) error
+}
+
+// Open does all that can fail for a reason that the user must fix: the port,
+// the data directory, the connections and the topics. Call Run next.
+func Open(ctx context.Context, options Options) (*Service, error) {
+	s := &Service{Options: options, topology: options.Config.State.Topology(), registry: prometheus.NewRegistry()}
+	for _, step := range []func(context.Context) error{s.openLocal, s.openState, s.openSources} {
+		if err := step(ctx); err != nil {
+			s.close()
+			return nil, err
+		}
+	}
+	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.wire()
+	return s, nil
+}
+
+// Run works until ctx ends, and then finishes its transactions and leaves its groups.
+func (s *Service) Run(ctx context.Context) error {
+	defer s.close()
+	group, ctx := errgroup.WithContext(ctx)
+	for _, part := range s.parts {
+		group.Go(func() error { return part(ctx) })
+	}
+	return group.Wait()
+}
+
+// Ready is closed once the tables are restored and a first round is folded.
+func (s *Service) Ready() <-chan struct{} { return s.health.ready }
+
+func (s *Service) close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
+func (s *Service) openLocal(context.Context) (err error) {
+	if s.listener, s.URL, err = s.Config.Server.Open(); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { _ = s.listener.Close() })
+	if s.data, err = openDataDir(s.Config.Data, s.listener.Addr().String(), s.Config.State.Ephemeral); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { _ = s.data.close() }) // the cache may be lost
+	return nil
+}
+
+func (s *Service) openState(ctx context.Context) (err error) {
+	connection := s.Config.StateConnection()
+	if s.Config.State.Ephemeral {
+		if s.Broker == nil {
+			if s.Broker, err = embedded.Start(); err != nil {
+				return err
+			}
+			s.closers = append(s.closers, s.Broker.Close)
+		}
+		connection = kafkaconn.Config{Brokers: []string{s.Broker.Addr()}}
+	}
+	if err := connection.Ping(ctx); err != nil && s.Config.State.Apart() {
+		return fmt.Errorf("the state cluster: %w", err)
+	} else if err != nil {
+		return err
+	}
+	s.runtime = &stream.Runtime{
+		Cache: s.data.cache, Instance: s.data.instance, DeadLetters: s.topology.DeadLetters.Name, Log: s.Log, Metrics: stream.NewMetrics(s.registry),
+	}
+	if s.runtime.Kafka, err = connection.Options(); err != nil {
+		return err
+	}
+	if s.client, err = s.runtime.Client(); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.client.Close)
+	if err := s.topology.Ensure(ctx, s.client, s.Config.State.Replication); err != nil {
+		return err
+	}
+	if s.pusher, err = s.runtime.NewPusher(s.topology.Clients() + "push-" + s.data.instance); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.pusher.Close)
+	topics := outputs.Topics{Changes: s.topology.Changes.Name, Impact: s.topology.Impact.Name, Lag: s.topology.Lag.Name}
+	s.outputs, err = outputs.Open(ctx, s.Config.Outputs, topics, s.data.path, s.Log)
+	return err
+}
+
+func (s *Service) openSources(ctx context.Context) (err error) {
+	warnings := s.Config.State.Connection.Warnings()
+	for _, cluster := range s.Config.Clusters {
+		warnings = append(warnings, cluster.Connection.Warnings()...)
+		// A cluster that never answered is likely a typo. One that did is likely
+		// in trouble, which is when Watershed is needed most.
+		if err := cluster.Connection.Ping(ctx); err != nil && !s.everPolled(ctx, offsetsSource(cluster.Name)) {
+			return fmt.Errorf("cluster %s: %w", cluster.Name, err)
+		}
+	}
+	for _, warning := range warnings {
+		s.Log.Warn(warning)
+	}
+	s.sources, err = allSources(s.Config)
+	for _, source := range s.sources {
+		if source.Close != nil {
+			s.closers = append(s.closers, source.Close)
+		}
+	}
+	return err
+}
+
+func (s *Service) everPolled(ctx context.Context, source string) bool {
+	var status collect.Status
+	err := s.runtime.ReadAll(ctx, s.topology.Sources.Name, func(_ int32, record stream.Record) error {
+		if record.Key == source {
+			status = collect.Status{}
+			_ = json.Unmarshal(record.Value, &status) // a tombstone leaves it empty
+		}
+		return nil
+	})
+	return err == nil && status.SucceededAt > 0
+}
+
+func (s *Service) envs() []string {
+	envs := []string{}
+	for _, cluster := range s.Config.Clusters {
+		envs = append(envs, cluster.Env)
+	}
+	slices.SortFunc(envs, cmp.Compare)
+	return slices.DeleteFunc(slices.Compact(envs), func(env string) bool { return env == "" })
+}

@@ -1,0 +1,126 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/collect"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/intake"
+	"github.com/watershed/watershed/internal/lag"
+	"github.com/watershed/watershed/internal/lag/lagmetrics"
+	"github.com/watershed/watershed/internal/mirror"
+	"github.com/watershed/watershed/internal/mirror/neo4j"
+	"github.com/watershed/watershed/internal/mirror/postgres"
+	"github.com/watershed/watershed/internal/notify"
+	"github.com/watershed/watershed/internal/selfcheck"
+	"github.com/watershed/watershed/internal/server"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/subscribe"
+	graphfold "github.com/watershed/watershed/processors/graph"
+	"github.com/watershed/watershed/processors/history"
+	"github.com/watershed/watershed/processors/ingest"
+	lagfold "github.com/watershed/watershed/processors/lag"
+	"github.com/watershed/watershed/topology"
+)
+
+func (s *Service) add(part func(context.Context) error) { s.parts = append(s.parts, part) }
+
+func (s *Service) wire() {
+	pool := &graph.Pool{}
+	s.addFolds(pool)
+
+	t, envs := s.topology, map[string]string{}
+	var scopes []fact.Scope
+	for _, cluster := range s.Config.Clusters {
+		envs[cluster.Name], scopes = cluster.Env, append(scopes, cluster.Scope())
+	}
+	mainStore, chainStore := graph.Stores(pool)
+	api := &server.Server{
+		Config: s.Config.Server, Topology: t, Runtime: s.runtime, Publish: s.pusher.Publish, Metrics: s.registry,
+		Graph: graph.NewView(mainStore), SelfCheckChain: graph.NewView(chainStore), Lag: lag.NewView(envs), Board: &collect.Board{},
+		Intake: intake.New(intake.Config{OpenLineageTopic: t.OpenLineage.Name, SnapshotsTopic: t.Snapshots.Name, Clusters: scopes, Publish: s.pusher.Publish}),
+	}
+	s.registry.MustRegister(api.Intake)
+	runner := &collect.Runner{
+		Runtime: s.runtime, Prefix: t.Clients(), Board: api.Board, Metrics: collect.NewMetrics(s.registry),
+		Topics: collect.Topics{Snapshots: t.Snapshots.Name, Schemas: t.Schemas.Name, Sources: t.Sources.Name},
+	}
+	runner.Sources = append(s.sources, runner.Sweeper(cmp.Or(s.Config.Interval, housekeepingInterval)))
+	s.health = newHealth(s, runner, api.Lag, &selfcheck.Checker{
+		Instance: s.data.instance, SnapshotsTopic: t.Snapshots.Name, Publish: s.pusher.Publish,
+		Chain: api.SelfCheckChain, Graph: api.Graph, Expect: s.Config.Expect,
+	})
+	runner.AfterRound, api.Board.OnWake = func() { signal(s.health.rounds) }, runner.Wake
+	view := func(table topology.Topic, projections ...stream.Projection) *stream.View {
+		v := s.runtime.NewView(table.Name, projections...)
+		s.health.views[table.Name] = v
+		s.add(v.Run)
+		return v
+	}
+	view(t.Sources, api.Board)
+	// The main graph comes first, so that it is current when a nonce shows in the chain.
+	api.GraphTable, api.LagTable, api.HistoryTable = view(t.GraphTable, api.Graph, api.SelfCheckChain), view(t.LagTable, api.Lag), view(t.HistoryTable)
+	api.Instance, api.SelfCheck = s.health.instance, s.health.check
+	api.LagMetrics = lagmetrics.Exporter{
+		Config: s.Config.Metrics, View: api.Lag, Owns: func(cluster string) bool { return runner.Owns(offsetsSource(cluster)) },
+	}.Write
+	s.parts = append(s.parts, runner.Run, s.health.watchState, s.health.keepChecking, func(ctx context.Context) error { return api.Serve(ctx, s.listener) })
+	s.addSubscribers(api.Graph)
+}
+
+func (s *Service) addFolds(pool *graph.Pool) {
+	t := s.topology
+	add := func(fold topology.Fold, logic stream.NewFold) {
+		s.add(func(ctx context.Context) error {
+			return s.runtime.Process(ctx, stream.Processor{Group: fold.Group, Inputs: fold.Inputs, New: logic})
+		})
+	}
+	ingestion := ingest.Config{OpenLineage: t.OpenLineage.Name, Schemas: t.Schemas.Name, Snapshots: t.Snapshots.Name}
+	if clusters := s.Config.Clusters; len(clusters) == 1 {
+		ingestion.Cluster, ingestion.Env = clusters[0].Name, clusters[0].Env
+	}
+	add(t.IngestFold, ingest.New(ingestion))
+	add(t.GraphFold, graphfold.New(s.outputs.Changes, s.outputs.Impact, pool))
+	add(t.LagFold, lagfold.New(s.outputs.Lag))
+	add(t.HistoryFold, history.New(codecs.DecodeLagKey, codecs.DecodeLagRow))
+}
+
+// addSubscribers starts each once the instance is ready, so that none copies a
+// graph that is not restored yet.
+func (s *Service) addSubscribers(view *graph.View) {
+	add := func(run func(context.Context) error) {
+		s.add(func(ctx context.Context) error {
+			select {
+			case <-s.Ready():
+				return run(ctx)
+			case <-ctx.Done():
+				return nil
+			}
+		})
+	}
+	kafka := subscribe.Kafka{Options: s.runtime.Kafka, GroupPrefix: s.topology.Clients(), Log: s.Log}
+	changes := mirror.Feed{Kafka: kafka, Topic: s.topology.Changes.Name, Load: func() mirror.Graph {
+		g := view.Graph()
+		return mirror.Graph{Seq: g.Seq(), Nodes: g.Nodes(), Edges: g.Edges()}
+	}}
+	if config := s.Config.Mirrors.Postgres; config != nil {
+		add(func(ctx context.Context) error { return postgres.Run(ctx, *config, changes) })
+	}
+	if config := s.Config.Mirrors.Neo4j; config != nil {
+		add(func(ctx context.Context) error { return neo4j.Run(ctx, *config, changes) })
+	}
+	if len(s.Config.Notify.Routes) > 0 {
+		feed := notify.Feed{Kafka: kafka, ImpactTopic: s.topology.Impact.Name, LagTopic: s.topology.Lag.Name, OwnerOf: func(id string) string {
+			g := view.Graph()
+			if !g.Has(id) {
+				id = g.JobOf(id)
+			}
+			node, _ := g.Node(id)
+			return node.Owner
+		}}
+		add(func(ctx context.Context) error { return notify.Run(ctx, s.Config.Notify, feed) })
+	}
+}
