@@ -118,9 +118,11 @@ func (i *instance) Restart() {
 
 func (i *instance) AwaitReady() {
 	i.t.Helper()
-	i.Await("/readyz", func() bool {
-		status, _ := i.Call(http.MethodGet, "/readyz", "")
-		return status == http.StatusOK
+	i.Await("/readyz", func() error {
+		if status, reply := i.Call(http.MethodGet, "/readyz", ""); status != http.StatusOK {
+			return errors.New(reply)
+		}
+		return nil
 	})
 }
 

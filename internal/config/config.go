@@ -8,8 +8,10 @@ import (
 
 	"github.com/watershed/watershed/internal/collect"
 	"github.com/watershed/watershed/internal/collect/connect"
+	"github.com/watershed/watershed/internal/collect/flink"
 	"github.com/watershed/watershed/internal/collect/grafana"
 	"github.com/watershed/watershed/internal/collect/kafka"
+	"github.com/watershed/watershed/internal/collect/ksql"
 	"github.com/watershed/watershed/internal/collect/offsets"
 	"github.com/watershed/watershed/internal/collect/registry"
 	"github.com/watershed/watershed/internal/collect/sample"
@@ -41,6 +43,8 @@ type Config struct {
 	Files      []string          `yaml:"files"`
 	Registries []registry.Config `yaml:"registries"`
 	Connect    []connect.Config  `yaml:"connect"`
+	Flink      []flink.Config    `yaml:"flink"`
+	KSQL       []ksql.Config     `yaml:"ksql"`
 	Grafana    []grafana.Config  `yaml:"grafana"`
 	// Aliases map one name of a system to the one that the graph uses.
 	Aliases map[string]string `yaml:"aliases"`
@@ -126,6 +130,12 @@ func (c *Config) systems() (all []system) {
 	}
 	for i := range c.Connect {
 		all = append(all, system{"connect", i, &c.Connect[i].Common, c.Connect[i].Validate})
+	}
+	for i := range c.Flink {
+		all = append(all, system{"flink", i, &c.Flink[i].Common, c.Flink[i].Validate})
+	}
+	for i := range c.KSQL {
+		all = append(all, system{"ksql", i, &c.KSQL[i].Common, c.KSQL[i].Validate})
 	}
 	for i := range c.Grafana {
 		all = append(all, system{"grafana", i, &c.Grafana[i].Common, c.Grafana[i].Validate})

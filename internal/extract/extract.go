@@ -4,17 +4,20 @@ package extract
 
 import (
 	"github.com/watershed/watershed/internal/extract/connect"
+	"github.com/watershed/watershed/internal/extract/flinkjob"
+	"github.com/watershed/watershed/internal/extract/flinkplan"
 	"github.com/watershed/watershed/internal/extract/grafana"
 	"github.com/watershed/watershed/internal/extract/manifest"
 	"github.com/watershed/watershed/internal/extract/openlineage"
 	"github.com/watershed/watershed/internal/extract/schema"
+	"github.com/watershed/watershed/internal/extract/sqljob"
 	"github.com/watershed/watershed/internal/extract/streams"
 	"github.com/watershed/watershed/internal/fact"
 )
 
 // Readers are tried in order, so those that go by name come first.
 func Readers() []fact.Reader {
-	return []fact.Reader{manifest.Read, schema.Read, connect.Read, openlineage.Read, grafana.Read, streams.Read}
+	return []fact.Reader{manifest.Read, schema.Read, sqljob.Read, flinkplan.Read, connect.Read, openlineage.Read, grafana.Read, streams.Read}
 }
 
 // Extractors has the extractor of each kind of snapshot.
@@ -23,6 +26,9 @@ func Extractors() map[fact.Kind]fact.Extractor {
 		manifest.Kind:    manifest.Extract,
 		schema.Kind:      schema.Extract,
 		connect.Kind:     connect.Extract,
+		sqljob.Kind:      sqljob.Extract,
+		flinkplan.Kind:   flinkplan.Extract,
+		flinkjob.Kind:    flinkjob.Extract,
 		streams.Kind:     streams.Extract,
 		openlineage.Kind: openlineage.Extract,
 		grafana.Kind:     grafana.Extract,

@@ -9,8 +9,10 @@ import (
 	"github.com/watershed/watershed/internal/collect"
 	"github.com/watershed/watershed/internal/collect/connect"
 	"github.com/watershed/watershed/internal/collect/files"
+	"github.com/watershed/watershed/internal/collect/flink"
 	"github.com/watershed/watershed/internal/collect/grafana"
 	"github.com/watershed/watershed/internal/collect/kafka"
+	"github.com/watershed/watershed/internal/collect/ksql"
 	"github.com/watershed/watershed/internal/collect/offsets"
 	"github.com/watershed/watershed/internal/collect/registry"
 	"github.com/watershed/watershed/internal/collect/sample"
@@ -45,6 +47,12 @@ func OtherSources(c *config.Config) ([]collect.Source, error) {
 	}
 	for _, system := range c.Connect {
 		list.add(connect.NewSource(system))
+	}
+	for _, system := range c.Flink {
+		list.add(flink.NewSource(system))
+	}
+	for _, system := range c.KSQL {
+		list.add(ksql.NewSource(system))
 	}
 	for _, system := range c.Grafana {
 		list.add(grafana.NewSource(system))
