@@ -29,6 +29,7 @@ const (
 	Denied      Status = "denied"
 	Unsupported Status = "unsupported"
 	Failed      Status = "failed"
+	Unneeded    Status = "unneeded" // not granted, and the config does not call for it
 )
 
 // Check is one line of the report.
@@ -55,6 +56,7 @@ type Observed struct {
 	Connection kafkaconn.Config
 	Config     kafka.Config
 	Own        kafka.Own
+	Sampling   bool
 }
 
 // State is the cluster that holds Watershed's own topics.

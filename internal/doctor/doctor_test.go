@@ -35,7 +35,7 @@ func connect(t *testing.T, acls []kfake.ACL, options ...kfake.Opt) kafkaconn.Con
 }
 
 func observe(t *testing.T, connection kafkaconn.Config) []doctor.Check {
-	return doctor.Run(t.Context(), doctor.Plan{Observed: []doctor.Observed{{Name: "c", Connection: connection}}})
+	return doctor.Run(t.Context(), doctor.Plan{Observed: []doctor.Observed{{Name: "c", Connection: connection, Sampling: true}}})
 }
 
 func with(status doctor.Status, checks []doctor.Check) (names []string) {

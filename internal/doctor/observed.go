@@ -90,7 +90,13 @@ func (o Observed) checkTopics(e *exam, filter *kafka.Filter) {
 	if kafkaconn.Unsupported(err) {
 		err = nil // the metadata has told of the real topics
 	}
-	e.overAll(right{"Read", "Topic", "*"}, Check{Optional: true, Purpose: "sampling, and producers between their transactions"}, names, append(denied, unreadable...), err)
+	read, check := right{"Read", "Topic", "*"}, Check{Optional: true, Purpose: "sampling, and producers between their transactions"}
+	if denied = append(denied, unreadable...); len(denied) > 0 && !o.Sampling {
+		check.Name, check.Status = read.String(), Unneeded
+		e.add(check, nil)
+		return
+	}
+	e.overAll(read, check, names, denied, err)
 }
 
 // deniedReads uses DescribeProducers, which takes Read and returns no data.

@@ -117,6 +117,18 @@ func WriteProperties(t testing.TB, name string, properties map[string]string) st
 	return WriteFile(t, name, text.String())
 }
 
+// In is the same cluster for a subtest: failures are reported to t, and its
+// clients end with it. Restart brokers through the original.
+func (k *Kafka) In(t testing.TB) *Kafka {
+	view := *k
+	view.t = t
+	if k.Security != nil {
+		security := *k.Security
+		security.kafka, view.Security = &view, &security
+	}
+	return &view
+}
+
 // Bootstrap is Addrs, joined by commas.
 func (k *Kafka) Bootstrap() string { return strings.Join(k.Addrs, ",") }
 

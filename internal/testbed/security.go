@@ -68,7 +68,7 @@ func (s *Security) AddUsers(names ...string) {
 		altered, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: name, Mechanism: kadm.ScramSha512, Iterations: 4096, Password: Password}})
 		must(t, err)
 		must(t, altered.Error())
-		s.kafka.Broker(0).Await("the user "+name, func() error {
+		s.await("the user "+name, func() error {
 			client := s.Client(name)
 			defer client.Close()
 			return client.Ping(t.Context())
@@ -103,22 +103,33 @@ func (s *Security) ClientProperties(user string) map[string]string {
 func (s *Security) Allow(principal string, rights ...string) {
 	t := s.kafka.t
 	t.Helper()
+	var request kmsg.CreateACLsRequest
 	for _, right := range rights {
-		acl := s.parse(principal, right)
-		created, err := (&kmsg.CreateACLsRequest{Creations: []kmsg.CreateACLsRequestCreation{acl}}).RequestWith(t.Context(), s.admin)
-		must(t, err)
-		must(t, kerr.ErrorForCode(created.Results[0].ErrorCode))
-		s.kafka.Broker(0).Await("the ACL "+right, func() error {
-			found, err := (&kmsg.DescribeACLsRequest{
-				ResourceType: acl.ResourceType, ResourceName: &acl.ResourceName, ResourcePatternType: acl.ResourcePatternType,
-				Principal: &principal, Operation: acl.Operation, PermissionType: acl.PermissionType,
-			}).RequestWith(t.Context(), s.admin)
-			if err == nil && len(found.Resources) == 0 {
-				return kerr.ResourceNotFound
-			}
-			return err
-		})
+		request.Creations = append(request.Creations, s.parse(principal, right))
 	}
+	created, err := request.RequestWith(t.Context(), s.admin)
+	must(t, err)
+	for _, result := range created.Results {
+		must(t, kerr.ErrorForCode(result.ErrorCode))
+	}
+	last := request.Creations[len(rights)-1]
+	s.await("the ACLs of "+principal, func() error {
+		found, err := (&kmsg.DescribeACLsRequest{
+			ResourceType: last.ResourceType, ResourceName: &last.ResourceName, ResourcePatternType: last.ResourcePatternType,
+			Principal: &principal, Operation: last.Operation, PermissionType: last.PermissionType,
+		}).RequestWith(t.Context(), s.admin)
+		if err == nil && len(found.Resources) == 0 {
+			return kerr.ResourceNotFound
+		}
+		return err
+	})
+}
+
+func (s *Security) await(what string, ready func() error) {
+	s.kafka.t.Helper()
+	broker := *s.kafka.Broker(0)
+	broker.t = s.kafka.t
+	broker.Await(what, ready)
 }
 
 func (s *Security) parse(principal, right string) kmsg.CreateACLsRequestCreation {
