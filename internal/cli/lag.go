@@ -15,6 +15,7 @@ import (
 	"github.com/watershed/watershed/internal/collect/offsets"
 	"github.com/watershed/watershed/internal/kafkaconn"
 	"github.com/watershed/watershed/internal/lag"
+	"github.com/watershed/watershed/internal/lag/rowjson"
 	"github.com/watershed/watershed/internal/term"
 )
 
@@ -126,7 +127,7 @@ func (f *lagFlags) print(cmd *cobra.Command, answer lagAnswer) error {
 	out := stdout(cmd)
 	switch {
 	case *f.format == "json" && answer.rows != nil:
-		return lag.WriteRows(out, answer.rows)
+		return rowjson.Write(out, answer.rows)
 	case *f.format == "json":
 		return printJSON(cmd, answer.rollups)
 	case f.watch && out.Terminal:

@@ -1,13 +1,8 @@
 package lag_test
 
 import (
-	"bytes"
-	"encoding/json"
-	"slices"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/lag"
@@ -77,16 +72,4 @@ func TestClustersAndEnvs(t *testing.T) {
 	if !view.Folded("test") || view.Folded("silent") {
 		t.Error("only a cluster that had a round is folded")
 	}
-}
-
-func TestRowsAreWhatEncodingJSONWrites(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		rows := rapid.SliceOfN(rapid.Make[codecs.LagRow](), 0, 3).Draw(t, "rows")
-		var written, got bytes.Buffer
-		_ = lag.WriteRows(&written, slices.Values(rows))
-		want, _ := json.Marshal(rows)
-		if err := json.Compact(&got, written.Bytes()); err != nil || !bytes.Equal(got.Bytes(), want) {
-			t.Fatalf("got %s, want %s", &written, want)
-		}
-	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/lag/pack"
 	"github.com/watershed/watershed/internal/lag/round"
+	"github.com/watershed/watershed/internal/lag/rowjson"
 	"github.com/watershed/watershed/internal/stream"
 )
 
@@ -62,9 +63,12 @@ func (f *Fold) Apply(tx *stream.Tx, record stream.Record) error {
 		f.remove(tx, f.path(key), key.PartitionID)
 		return nil
 	}
-	row, err := f.decodeRow(record.Value)
-	if err != nil {
-		return fmt.Errorf("decode a lag row: %w", err)
+	row, ok := rowjson.Parse(record.Value)
+	if !ok {
+		var err error
+		if row, err = f.decodeRow(record.Value); err != nil {
+			return fmt.Errorf("decode a lag row: %w", err)
+		}
 	}
 	if row.ObservedAt <= 0 || row.Topic == "" {
 		return fmt.Errorf("lag row %s has no topic or no observed_at", row.Key())

@@ -12,6 +12,7 @@ import (
 
 	"github.com/watershed/watershed/internal/lag"
 	"github.com/watershed/watershed/internal/lag/history"
+	"github.com/watershed/watershed/internal/lag/rowjson"
 	"github.com/watershed/watershed/internal/reply"
 	"github.com/watershed/watershed/internal/stream"
 )
@@ -33,7 +34,7 @@ func Register(mux *http.ServeMux, view *lag.View, histories func(partitionKey st
 	for path, uncommitted := range map[string]bool{"": false, "/partitions": true} {
 		route(path, func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) {
 			w.Header().Set("Content-Type", "application/json")
-			_ = lag.WriteRows(w, s.Rows(f, uncommitted)) // fails only when the client has gone
+			_ = rowjson.Write(w, s.Rows(f, uncommitted)) // fails only when the client has gone
 		})
 	}
 	route("/groups", func(w http.ResponseWriter, s lag.Snapshot, f lag.Filter, _ url.Values) { reply.JSON(w, s.Groups(f)) })

@@ -11,6 +11,7 @@ import (
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/lag"
 	"github.com/watershed/watershed/internal/lag/round"
+	"github.com/watershed/watershed/internal/lag/rowjson"
 	"github.com/watershed/watershed/internal/lag/timeline"
 	"github.com/watershed/watershed/internal/stream"
 	lagfold "github.com/watershed/watershed/processors/lag"
@@ -25,7 +26,7 @@ const (
 // NewLocal is a local fold that emits JSON rows.
 func NewLocal(t testing.TB) *lag.Local {
 	local := lag.NewLocal(Cluster)
-	rows := stream.Output[codecs.LagKey, codecs.LagRow]{Topic: "lineage.lag", EncodeKey: stream.JSON[codecs.LagKey], EncodeValue: stream.JSON[codecs.LagRow]}
+	rows := stream.Output[codecs.LagKey, codecs.LagRow]{Topic: "lineage.lag", EncodeKey: rowjson.EncodeKey, EncodeValue: rowjson.EncodeRow}
 	var err error
 	if local.Processor, err = lagfold.New(rows)(local.Table); err != nil {
 		t.Fatal(err)

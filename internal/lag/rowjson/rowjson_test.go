@@ -1,0 +1,49 @@
+package rowjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/watershed/watershed/codecs"
+)
+
+func TestWritesWhatEncodingJSONWrites(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rows := rapid.SliceOfN(rapid.Make[codecs.LagRow](), 0, 3).Draw(t, "rows")
+		var written, all bytes.Buffer
+		_ = Write(&written, slices.Values(rows))
+		_ = json.Compact(&all, written.Bytes())
+		same := func(got []byte, value any) {
+			if want, _ := json.Marshal(value); !bytes.Equal(got, want) {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+		same(all.Bytes(), rows)
+		for _, row := range rows {
+			value, _ := EncodeRow(row)
+			key, _ := EncodeKey(row.Key())
+			same(value, row)
+			same(key, row.Key())
+		}
+	})
+}
+
+func FuzzParse(f *testing.F) {
+	for _, group := range []string{"plain", `"quoted\`, "größe"} {
+		data, _ := EncodeRow(codecs.LagRow{Cluster: "prod", GroupID: group, Topic: "t", PartitionID: 7, OffsetLag: -1, ObservedAt: 1 << 40})
+		if _, ok := Parse(data); ok != (group == "plain") {
+			f.Errorf("group %q: parsed is %v", group, ok)
+		}
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var want codecs.LagRow
+		if got, ok := Parse(data); ok && json.Unmarshal(data, &want) == nil && got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
+}
