@@ -62,7 +62,7 @@ func serve(t *testing.T, dashboards int, failing *sync.Map) collect.Source {
 
 func TestPoll(t *testing.T) {
 	listing, err := serve(t, 1, new(sync.Map)).Poll(t.Context())
-	if err != nil || !listing.Gone("dashboard/d1") || strings.Contains(fmt.Sprintf("%s", listing.Snapshots[0].Body), "hunter2") {
+	if err != nil || !listing.Gone("dashboard/d1") || strings.Contains(string(listing.Snapshots[0].Body), "hunter2") {
 		t.Fatal(err, listing)
 	}
 	linktest.Expect(t, linktest.Graph(t, link.Extractors{extract.Kind: extract.Extract}, listing.Snapshots...), `

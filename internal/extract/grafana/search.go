@@ -33,7 +33,7 @@ var (
 )
 
 func searchOf(query node) *search {
-	if !query.at("bucketAggs").exists() && !(query.at("metrics").exists() && query.at("timeField").exists()) {
+	if !query.at("bucketAggs").exists() && (!query.at("metrics").exists() || !query.at("timeField").exists()) {
 		return nil
 	}
 	result := &search{}

@@ -78,23 +78,15 @@ type marks struct {
 }
 
 func keepKnownFacets(facets map[string]json.RawMessage) {
+	shapes := map[string]func(json.RawMessage) json.RawMessage{
+		"schema": reshape[schemaFacet], "columnLineage": reshape[columnLineageFacet], "lineage": reshape[lineageFacet],
+		"symlinks": reshape[symlinksFacet], "ownership": reshape[ownershipFacet], "documentation": reshape[documentationFacet],
+		"jobType": reshape[jobTypeFacet],
+	}
 	for name, raw := range facets {
 		var kept json.RawMessage
-		switch name {
-		case "schema":
-			kept = reshape[schemaFacet](raw)
-		case "columnLineage":
-			kept = reshape[columnLineageFacet](raw)
-		case "lineage":
-			kept = reshape[lineageFacet](raw)
-		case "symlinks":
-			kept = reshape[symlinksFacet](raw)
-		case "ownership":
-			kept = reshape[ownershipFacet](raw)
-		case "documentation":
-			kept = reshape[documentationFacet](raw)
-		case "jobType":
-			kept = reshape[jobTypeFacet](raw)
+		if shape := shapes[name]; shape != nil {
+			kept = shape(raw)
 		}
 		// A facet that is null or says nothing must not replace a good one.
 		if facets[name] = kept; len(kept) <= len("{}") {
