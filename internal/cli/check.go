@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/gate"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/scan"
+	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/term"
+)
+
+// checkRun holds the arguments of one check.
+type checkRun struct {
+	cmd            *cobra.Command
+	paths, against []string
+	server         *serverFlags
+	policy         gate.Policy
+}
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Say what changed schemas and jobs would break; exit 1 if something would",
+		Long: "Lay schema and job files over the old files, or over a server's graph, and say what would break.\n\n" +
+			"By default the check fails on what surely breaks, and on a removal, rename or retype that possibly does.",
+		Example: "  watershed check pipelines/ --against ../main/pipelines/ --format markdown",
+		Args:    needs("a file or folder"),
+	}
+	run := &checkRun{cmd: cmd, server: addServerFlags(cmd)}
+	format := formatFlag(cmd, "markdown")
+	failOn := choiceFlag(cmd, "fail-on", "fail only on what surely breaks, or on all that possibly does", "default", "breaking", "possible")
+	cluster := cmd.Flags().String("cluster", "", "name of the Kafka cluster that the files speak of (default: the only one known)")
+	cmd.Flags().StringArrayVar(&run.against, "against", nil, "old file or folder, in place of a server; may be repeated")
+	cmd.Flags().BoolVar(&run.policy.ForbidStar, "forbid-star", false, "also fail on SELECT *")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if run.paths = paths; *failOn != "default" {
+			run.policy.FailOn = codecs.Severity(*failOn)
+		}
+		report, err := run.inCluster(*cluster)
+		if err != nil {
+			return err
+		}
+		if reportProblems(cmd, report.Problems) {
+			return errReported
+		}
+		switch *format {
+		case "json":
+			err = printJSON(cmd, report)
+		case "markdown":
+			err = report.WriteMarkdown(cmd.OutOrStdout())
+		default:
+			printReport(stdout(cmd), report)
+		}
+		if err == nil && report.Failed {
+			err = errFinding
+		}
+		return err
+	}
+	return cmd
+}
+
+// inCluster makes sure that the files and the old graph speak of one cluster,
+// since otherwise every check would pass.
+func (r *checkRun) inCluster(cluster string) (gate.Report, error) {
+	if cluster != "" {
+		report, err := r.check(cluster)
+		if err == nil && len(report.Clusters) > 0 && !slices.Contains(report.Clusters, cluster) {
+			err = fmt.Errorf("--cluster: no topic is known in %q, only in %s", cluster, strings.Join(report.Clusters, ", "))
+		}
+		return report, err
+	}
+	report, err := r.check(defaultCluster)
+	others := slices.DeleteFunc(slices.Clone(report.Clusters), func(name string) bool { return name == defaultCluster })
+	switch {
+	case err != nil, len(others) == 0, len(r.against) == 0 && len(others) < len(report.Clusters):
+		return report, err
+	case len(others) > 1:
+		return report, fmt.Errorf("name the files' cluster with --cluster; these are known: %s", strings.Join(report.Clusters, ", "))
+	}
+	// The other cluster may be only a mirror's far side.
+	if report.Failed {
+		if other, err := r.check(others[0]); err != nil || !other.Failed {
+			return report, err
+		}
+	}
+	return r.check(others[0])
+}
+
+func (r *checkRun) check(cluster string) (gate.Report, error) {
+	scope := fact.Scope{Cluster: cluster, Name: cluster}
+	files, oldFiles := scan.Read(r.paths, scope), scan.Read(r.against, scope)
+	if reportProblems(r.cmd, scan.Problems(files, graph.New())) {
+		return gate.Report{}, errReported
+	}
+	if len(scan.Snapshots(files)) == 0 {
+		return gate.Report{}, fmt.Errorf("no schema, job or manifest is in %s", strings.Join(r.paths, ", "))
+	}
+	asksServer := r.cmd.Flags().Changed("server")
+	switch {
+	case len(r.against) > 0:
+		if asksServer && os.Getenv("WATERSHED_SERVER") != r.server.url {
+			return gate.Report{}, errors.New("give --against or --server, not both")
+		}
+		return r.againstFiles(files, oldFiles)
+	case r.policy.ForbidStar && !asksServer:
+		report, err := gate.AgainstGraph(scan.Snapshots(files), graph.New(), stream.Memory{}, r.policy)
+		report.Problems = append(report.Problems, fact.Problem{Place: "check", Message: "without --against or --server, nothing was compared"})
+		return report, err
+	}
+	body, err := json.Marshal(gate.Request{Policy: r.policy, Snapshots: scan.Snapshots(files)})
+	if err != nil {
+		return gate.Report{}, err
+	}
+	return askWith[gate.Report](r.cmd, r.server, http.MethodPost, "/api/lineage/check", body)
+}
+
+func (r *checkRun) againstFiles(files, oldFiles []scan.File) (gate.Report, error) {
+	defer showProgress(r.cmd, "linking the files")()
+	old, err := scan.Link(scan.Snapshots(oldFiles))
+	if err != nil {
+		return gate.Report{}, err
+	}
+	if len(old.Entities()) == 0 {
+		reportProblems(r.cmd, scan.Problems(oldFiles, old))
+		return gate.Report{}, fmt.Errorf("--against: no schema, job or manifest is in %s", strings.Join(r.against, ", "))
+	}
+	return gate.AgainstFiles(files, oldFiles, old, r.policy)
+}
+
+func printReport(out term.Printer, report gate.Report) {
+	for _, found := range report.Impacts {
+		printImpact(out, found.Dataset, found)
+		out.Linef(term.Plain, "")
+	}
+	for _, job := range report.Stars {
+		out.Linef(term.Red, "SELECT * in %s", job)
+	}
+	style := term.Green
+	if report.Failed {
+		style = term.Red
+	}
+	out.Linef(style, "check %s", report.Verdict())
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/impact"
+	"github.com/watershed/watershed/internal/term"
+)
+
+func traceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "trace UID",
+		Short:   "Show where a field or dataset comes from, and each job on the way",
+		Example: "  watershed trace 'kafka://prod/iot.temp.clean#/temp_f'",
+		Args:    cobra.MatchAll(needs("the uid of a field, dataset or job"), cobra.MaximumNArgs(1)),
+	}
+	format, server := formatFlag(cmd), addServerFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		trace, err := ask[impact.Provenance](cmd, server, "/api/lineage/trace?"+url.Values{"uid": args}.Encode())
+		if err != nil {
+			return err
+		}
+		if *format == "json" {
+			return printJSON(cmd, trace)
+		}
+		printTrace(stdout(cmd), trace)
+		return nil
+	}
+	return cmd
+}
+
+func printTrace(out term.Printer, trace impact.Provenance) {
+	// Steps come nearest first, so each hangs under the first mention of its end.
+	root := &term.Tree{Line: []term.Cell{{Text: trace.UID, Style: term.Bold}}}
+	placed := map[string]*term.Tree{trace.UID: root}
+	for _, step := range trace.Steps {
+		branch := &term.Tree{Line: term.Cells(step.From)}
+		if step.Job != "" {
+			branch.Line = append(branch.Line, term.Cell{Text: "by " + step.Job, Style: term.Blue})
+		}
+		if step.Transform != codecs.Copied {
+			branch.Line = append(branch.Line, term.Cell{Text: strings.Join(strings.Fields(step.Expression), " "), Style: term.Yellow})
+		}
+		note := string(step.Confidence)
+		if step.Certainty != codecs.Sure {
+			note += ", possible"
+		}
+		if placed[step.From] == nil {
+			placed[step.From] = branch
+		} else {
+			note += ", also shown elsewhere"
+		}
+		branch.Line = append(branch.Line, term.Cell{Text: "(" + note + ")", Style: term.Dim})
+		if parent := placed[step.To]; parent != nil {
+			parent.Children = append(parent.Children, branch)
+		}
+	}
+	out.Tree(root)
+	var rows [][]term.Cell
+	for _, origin := range trace.Origins {
+		rows = append(rows, term.Cells(origin.ID, origin.Kind, string(origin.Certainty), origin.Owner, strings.Join(origin.Writers, ", ")))
+	}
+	if len(rows) > 0 {
+		out.Linef(term.Plain, "")
+		out.Table([]string{"ORIGIN", "KIND", "CERTAINTY", "OWNER", "WRITTEN BY"}, rows)
+	}
+	printGaps(out, trace.Unknowns)
+}

@@ -1,0 +1,84 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/gate"
+	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/impact"
+	"github.com/watershed/watershed/internal/reply"
+)
+
+const maxCheckBytes = 32 << 20
+
+// impactOf answers GET /api/lineage/impact.
+func impactOf(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	query := paramsOf(r)
+	id, format := query.required("uid"), query.oneOf("format", "json", "markdown", "csv")
+	if query.refused(w) {
+		return
+	}
+	found, err := impact.Of(g, id, query.Get("change"))
+	if refusedStart(w, g, id, err) {
+		return
+	}
+	// A write fails only when the client has gone.
+	switch format {
+	case "markdown":
+		w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
+		_ = impact.WriteMarkdown(w, id, found)
+	case "csv":
+		w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+		w.Header().Set("Content-Disposition", `attachment; filename="impact.csv"`)
+		_ = impact.WriteCSV(w, found)
+	default:
+		reply.JSON(w, found)
+	}
+}
+
+// trace answers GET /api/lineage/trace.
+func trace(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	query := paramsOf(r)
+	id := query.required("uid")
+	if query.refused(w) {
+		return
+	}
+	if provenance, err := impact.Trace(g, id); !refusedStart(w, g, id, err) {
+		reply.JSON(w, provenance)
+	}
+}
+
+// refusedStart answers 404 for an unknown uid, and 400 for any other error.
+func refusedStart(w http.ResponseWriter, g *graph.Graph, id string, err error) bool {
+	if errors.Is(err, impact.ErrUnknown) {
+		resolve(w, g, id)
+	} else if err != nil {
+		reply.Errorf(w, http.StatusBadRequest, "%.500v", err)
+	}
+	return err != nil
+}
+
+// check answers POST /api/lineage/check. It changes nothing.
+func (s *Server) check(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	var request gate.Request
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxCheckBytes)).Decode(&request)
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		reply.Errorf(w, http.StatusRequestEntityTooLarge, "the files are larger than the limit of %d MB; check only those that changed", maxCheckBytes>>20)
+	case err != nil:
+		reply.Errorf(w, http.StatusBadRequest, "the body is not a check: %v", err)
+	case len(request.Snapshots) == 0:
+		reply.Errorf(w, http.StatusBadRequest, "snapshots is required")
+	case request.FailOn != "" && request.FailOn != codecs.Breaking && request.FailOn != codecs.Possible:
+		reply.Errorf(w, http.StatusBadRequest, "failOn is breaking or possible")
+	default:
+		if report, err := gate.AgainstGraph(request.Snapshots, g, s.GraphTable.Reader(""), request.Policy); err != nil {
+			reply.Errorf(w, http.StatusBadRequest, "%.500v", err)
+		} else {
+			reply.JSON(w, report)
+		}
+	}
+}
