@@ -42,10 +42,11 @@ public class FlinkOracle {
         for (JsonNode query : input.get("queries")) {
             Map<String, Object> answer = new TreeMap<>();
             try {
-                Table table = tables.sqlQuery(query.get("sql").asText());
+                String sql = query.get("sql").asText();
+                Table table = tables.sqlQuery(sql);
                 new FlinkOracle().describe(((PlannerQueryOperation) table.getQueryOperation()).getCalciteTree(), table, answer);
                 if (query.get("compile").asBoolean()) {
-                    answer.put("plan", compile(tables, table));
+                    answer.put("plan", compile(tables, tables.sqlQuery(sql)));
                 }
             } catch (Exception | AssertionError failure) {
                 answer.put("error", String.valueOf(failure));
@@ -73,7 +74,7 @@ public class FlinkOracle {
         for (int i = 0; i < row.size(); i++) {
             String path = "/" + table.getResolvedSchema().getColumnNames().get(i);
             collect(path, tree.getRowType().getFieldList().get(i).getType(), row.get(i), leaves);
-            Set<RelColumnOrigin> origins = plain ? tree.getCluster().getMetadataQuery().getColumnOrigins(tree, i) : null;
+            Set<RelColumnOrigin> origins = plain ? tree.getCluster().getMetadataQuery().getColumnOrigins(withoutWatermarks(tree), i) : null;
             if (origins != null) {
                 columns.put(path, new TreeSet<>(origins.stream().map(origin -> origin.getOriginTable().getQualifiedName().get(2)
                         + "#/" + origin.getOriginTable().getRowType().getFieldNames().get(origin.getOriginColumnOrdinal())).toList()));
@@ -81,6 +82,22 @@ public class FlinkOracle {
         }
         answer.put("leaves", leaves);
         answer.put("columns", columns);
+    }
+
+    private static boolean isWatermark(RelNode rel) {
+        return rel.getRelTypeName().contains("Watermark");
+    }
+
+    private static RelNode withoutWatermarks(RelNode rel) {
+        List<RelNode> inputs = rel.getInputs().stream().map(FlinkOracle::withoutWatermarks).toList();
+        if (isWatermark(rel)) {
+            return inputs.get(0);
+        }
+        // In place, since a copy would check the types that a watermark changes.
+        for (int i = 0; i < inputs.size(); i++) {
+            rel.replaceInput(i, inputs.get(i));
+        }
+        return rel;
     }
 
     private static RelDataType element(RelDataType type) {
@@ -133,7 +150,7 @@ public class FlinkOracle {
         List<Node> input = row(rel.getInput(0));
         List<Node> row = new ArrayList<>();
         List<RelDataTypeField> fields = rel.getRowType().getFieldList();
-        plain &= rel instanceof Project || rel instanceof Filter || rel instanceof Join || rel instanceof Aggregate || rel instanceof Union;
+        plain &= rel instanceof Project || rel instanceof Filter || rel instanceof Join || rel instanceof Aggregate || rel instanceof Union || isWatermark(rel);
         rel.getVariablesSet().forEach(id -> outerRows.put(id, input));
         if (rel instanceof Project project) {
             project.getProjects().forEach(expression -> row.add(value(expression, input)));
@@ -161,9 +178,11 @@ public class FlinkOracle {
             }
             fields.subList(input.size(), fields.size()).forEach(bound -> row.add(from(bound.getType(), described)));
         } else if (rel instanceof Match match) {
-            match.getPartitionKeys().forEach(key -> row.add(input.get(key)));
+            // The keys are a set of positions; only the row type has their order.
+            List<String> names = rel.getInput(0).getRowType().getFieldNames();
+            fields.subList(0, match.getPartitionKeys().cardinality()).forEach(key -> row.add(input.get(names.indexOf(key.getName()))));
             fields.subList(row.size(), fields.size()).forEach(field -> row.add(value(match.getMeasures().get(field.getName()), input)));
-        } else if (rel instanceof Filter || rel instanceof Sort || rel instanceof Minus || rel instanceof Snapshot || rel.getRelTypeName().contains("Watermark")) {
+        } else if (rel instanceof Filter || rel instanceof Sort || rel instanceof Minus || rel instanceof Snapshot || isWatermark(rel)) {
             return input;
         } else {
             throw new IllegalStateException("unknown operator " + rel.getRelTypeName());

@@ -12,9 +12,9 @@ import (
 	"github.com/watershed/watershed/internal/sql/value"
 )
 
-// keepColumns are the operators that drop, order or route rows. A rank may add a number.
-const keepColumns token.Set = " sink exchange values watermark-assigner mini-batch-assigner changelog-normalize drop-update-before" +
-	" limit sort sort-limit temporal-sort deduplicate rank window-rank window-deduplicate "
+// keepColumns are the operators that drop, order or route rows.
+const keepColumns token.Set = " sink exchange watermark-assigner mini-batch-assigner changelog-normalize drop-update-before" +
+	" limit sort sort-limit temporal-sort deduplicate window-deduplicate "
 
 func (s *step) input(i int) row {
 	if i < len(s.inputs) {
@@ -61,6 +61,8 @@ func (s *step) operate() row {
 	s.control(s.pick(input, slices.Concat(s.positions(), s.UniqueKeys, s.PartitionKeys)...)...)
 	switch operator := s.operator(); {
 	case keepColumns.Has(operator):
+		return input
+	case operator == "values", operator == "rank", operator == "window-rank":
 		return s.padded(input, none)
 	case strings.HasSuffix(operator, "calc"):
 		return s.calc(input)

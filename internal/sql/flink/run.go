@@ -83,7 +83,7 @@ func (s *Session) execute(statement syntax.Statement) {
 			s.store(after.Name, after)
 		}
 	case statement.Drop != nil:
-		s.store(s.current.qualify(statement.Drop.Name), nil)
+		s.drop(s.current.qualify(statement.Drop.Name))
 	case statement.Use != nil:
 		s.use(statement.Use, offset)
 	case statement.Set != nil && (statement.Set.Key == "pipeline.name" || statement.Set.Reset && statement.Set.Key == ""):
@@ -103,8 +103,10 @@ func (s *Session) use(use *syntax.Use, offset int) {
 }
 
 func (s *Session) define(statement syntax.Statement) {
-	if create := statement.Create; create != nil && create.IfNotExists && s.tables[key(s.current.qualify(create.Name))] != nil {
-		return
+	if create := statement.Create; create != nil && create.IfNotExists {
+		if earlier := s.tables[key(s.current.qualify(create.Name))]; earlier != nil && earlier.Temporary == create.Temporary {
+			return
+		}
 	}
 	table, result := s.build(statement, s.current)
 	switch {
@@ -118,7 +120,7 @@ func (s *Session) define(statement syntax.Statement) {
 	case table.broken != nil && table.broken.Selects:
 		s.insertBroken(table, table.broken, statement.Offset())
 	}
-	s.store(table.Name, table)
+	s.create(table)
 }
 
 func (s *Session) insertBroken(table *Table, broken *syntax.Broken, offset int) {

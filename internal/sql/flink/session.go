@@ -36,9 +36,11 @@ func key(name syntax.Name) string { return strings.Join(name, "\x00") }
 
 // Session is the state of one script.
 type Session struct {
-	script   *script.Script
-	current  context
-	tables   map[string]*Table
+	script  *script.Script
+	current context
+	tables  map[string]*Table
+	// shadowed are the permanent tables that a temporary one hides.
+	shadowed map[string]*Table
 	catalogs map[string]syntax.Options
 	// borrowed holds what other files answered, by asking file and name.
 	borrowed  map[[2]string]*Table
@@ -55,7 +57,7 @@ type Session struct {
 func NewSession(s *script.Script) *Session {
 	return &Session{
 		script: s, current: context{s.Path, defaultCatalog, defaultDatabase},
-		tables: map[string]*Table{}, catalogs: map[string]syntax.Options{defaultCatalog: nil},
+		tables: map[string]*Table{}, shadowed: map[string]*Table{}, catalogs: map[string]syntax.Options{defaultCatalog: nil},
 		borrowed: map[[2]string]*Table{}, relations: map[*Table]*lineage.Relation{},
 		profiles: map[string][]Profile{},
 	}
@@ -156,6 +158,23 @@ func (s *Session) store(name syntax.Name, table *Table) {
 	if s.tables[key(name)] = table; table != nil {
 		s.script.Offer(table.definition)
 	}
+}
+
+// create enters a new table. A temporary one hides a permanent one of the same name.
+func (s *Session) create(table *Table) {
+	switch earlier := s.tables[key(table.Name)]; {
+	case earlier != nil && earlier.Temporary && !table.Temporary:
+		s.shadowed[key(table.Name)] = table
+		return
+	case earlier != nil && !earlier.Temporary && table.Temporary:
+		s.shadowed[key(table.Name)] = earlier
+	}
+	s.store(table.Name, table)
+}
+
+func (s *Session) drop(name syntax.Name) {
+	s.store(name, s.shadowed[key(name)])
+	delete(s.shadowed, key(name))
 }
 
 func (s *Session) query(query *syntax.Query, within context) lineage.Relation {

@@ -21,7 +21,7 @@ type identity struct {
 type key struct {
 	// candidates are the expressions that stand for it, the preferred one first.
 	candidates []identity
-	// name and value serve when the select list has none of them.
+	// name and value, if set, serve when the select list has none of them.
 	name  func() string
 	value *value.Value
 }
@@ -89,6 +89,9 @@ func (p *projection) sourceKeys() []key {
 	for _, field := range p.streams[0].storedKeys {
 		keys = append(keys, key{[]identity{{0, field.Name}}, func() string { return field.Name }, field.Value.Explain(field.Name)})
 	}
+	if p.streams[0].unseenKey {
+		keys = append(keys, key{candidates: []identity{{0, "ROWKEY"}}})
+	}
 	return keys
 }
 
@@ -108,7 +111,7 @@ func (p *projection) joinKeys() []key {
 		}
 		pair := []identity{p.identify(left), p.identify(right)}
 		chained := slices.Contains(equal, pair[0]) || slices.Contains(equal, pair[1])
-		onKey := slices.ContainsFunc(keys, func(k key) bool { return slices.Contains(k.candidates, pair[0]) })
+		onKey := len(keys) == 1 && slices.Contains(keys[0].candidates, pair[0])
 		if p.streams[0].table && p.streams[i+1].table && !onKey && len(keys) > 0 && source.Join != "FULL" {
 			continue // a foreign-key join keeps the left table's key
 		}
@@ -172,12 +175,12 @@ func (p *projection) split(keys []key) {
 	inKey := map[int]bool{}
 	for _, key := range keys {
 		at := slices.IndexFunc(key.candidates, func(id identity) bool { _, ok := first[id]; return ok })
-		if at < 0 {
+		if at >= 0 {
+			i := first[key.candidates[at]]
+			inKey[i], p.result.keys = true, append(p.result.keys, p.columns[i].Field)
+		} else if key.value != nil {
 			p.result.keys = append(p.result.keys, value.Field{Name: key.name(), Value: key.value})
-			continue
 		}
-		i := first[key.candidates[at]]
-		inKey[i], p.result.keys = true, append(p.result.keys, p.columns[i].Field)
 	}
 	for i, column := range p.columns {
 		if !inKey[i] {

@@ -31,6 +31,8 @@ type stream struct {
 	open         bool
 	// inferred says that the topic's schema gave the value columns.
 	inferred bool
+	// unseenKey says that the registry would give a ROWKEY, and no source has told of it.
+	unseenKey bool
 
 	// The columns as they are stored, and all of them as a query sees them.
 	storedKeys, storedValues []value.Field
@@ -114,7 +116,7 @@ func (s *session) infer(st *stream) {
 		if fields := columns("KEY", "key"); fields != nil {
 			st.keys[0].Value = value.NewRow(fields)
 		} else if !slices.ContainsFunc(s.script.Catalog.Columns(st.dataset.Dataset), func(c fact.Column) bool { return c.Path == "key" }) && !st.table {
-			st.keys = nil
+			st.keys, st.unseenKey = nil, true
 		}
 	}
 }
@@ -186,6 +188,9 @@ func (s *session) place(st *stream) {
 		{Name: "ROWTIME", Value: rowTime},
 		{Name: "ROWPARTITION", Value: st.meta("meta/partition", "int")},
 		{Name: "ROWOFFSET", Value: st.meta("meta/offset", "long")},
+	}
+	if st.unseenKey {
+		hidden = append(hidden, value.Field{Name: "ROWKEY", Value: value.Leaf("", st.at("key/ROWKEY"))})
 	}
 	if st.windowed {
 		hidden = append(hidden, st.windowBounds()...)

@@ -1,10 +1,12 @@
 package lineage
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/sql/syntax"
 	"github.com/watershed/watershed/internal/sql/token"
 	"github.com/watershed/watershed/internal/sql/value"
@@ -128,8 +130,15 @@ func (b *Block) higherOrder(call *syntax.Call) *value.Value {
 	last := call.Args[len(call.Args)-1]
 	switch {
 	case call.Function == "FILTER":
-		b.control(run(last))
-		return collection.Changed(codecs.Transformed)
+		condition := run(last)
+		b.control(condition)
+		// Other columns decide the result, as a CASE's conditions do. The element's own fields stay apart.
+		own := map[fact.Ref]bool{}
+		for _, origin := range collection.Leaves() {
+			own[origin.Ref] = true
+		}
+		outside := slices.DeleteFunc(slices.Clone(condition.Leaves()), func(origin value.Origin) bool { return own[origin.Ref] })
+		return b.choice([]*value.Value{collection}, []*value.Value{value.Leaf("", outside...)})
 	case call.Function == "TRANSFORM" && len(call.Args) == 3:
 		return value.NewMap(run(call.Args[1]).Leaves(), run(last))
 	case call.Function == "TRANSFORM":

@@ -91,7 +91,8 @@ func (p *parser) tableElement(create *Create) {
 	case p.accept("PRIMARY", "KEY"):
 		create.PrimaryKey = p.identifiers()
 		p.accept("NOT", "ENFORCED")
-	case p.accept("UNIQUE"):
+	case p.sees("UNIQUE", "("):
+		p.next()
 		p.identifiers()
 		p.accept("NOT", "ENFORCED")
 	case p.accept("WATERMARK", "FOR"):

@@ -217,7 +217,7 @@ func (p *parser) alias() string {
 		return p.next().Value
 	case explicit && t.Is("FROM"):
 		p.expected("a name")
-	case explicit, t.IsName() && !endsClause(t):
+	case explicit, t.IsName() && (!endsClause(t) || !reserved(t) && p.ahead(1).In(" , FROM ")):
 		return p.identifier()
 	}
 	return ""

@@ -15,7 +15,7 @@ const (
 	// maxRescans bounds how often text is scanned twice to get past an error.
 	maxRescans = 100
 	// maxSubstitution bounds the bytes that variables add to one script.
-	maxSubstitution = 16 << 20
+	maxSubstitution = 4 << 20
 )
 
 var (
@@ -58,11 +58,11 @@ func (s *script) scan() ([]token.Token, *Error) {
 			err = &Error{tokens[0].Offset, fmt.Sprintf("the statement is longer than the limit of %d tokens", MaxTokens)}
 		default:
 			if strings.Contains(t.Text, "${") || strings.Contains(t.Hint, "${") {
-				s.substitute(&t)
+				if s.substitute(&t); s.substituted > maxSubstitution {
+					err = &Error{t.Offset, fmt.Sprintf("variables expand past the limit of %d MB", maxSubstitution>>20)}
+				}
 			}
-			if tokens = append(tokens, t); s.substituted > maxSubstitution {
-				err = &Error{t.Offset, fmt.Sprintf("variables expand past the limit of %d MB", maxSubstitution>>20)}
-			}
+			tokens = append(tokens, t)
 		}
 	}
 }

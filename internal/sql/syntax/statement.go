@@ -169,10 +169,10 @@ func (p *parser) use() *Use {
 
 func (p *parser) drop() *Drop {
 	defer p.skipRest()
-	temporary := p.accept("TEMPORARY")
+	p.accept("TEMPORARY")
 	if p.accept("MATERIALIZED"); p.acceptAny(" TABLE VIEW STREAM ") == "" {
 		return nil
 	}
 	p.accept("IF", "EXISTS")
-	return &Drop{p.name(), temporary}
+	return &Drop{p.name()}
 }

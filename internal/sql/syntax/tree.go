@@ -272,10 +272,7 @@ type Alter struct {
 }
 
 // Drop removes a table, stream or view.
-type Drop struct {
-	Name      Name
-	Temporary bool
-}
+type Drop struct{ Name Name }
 
 // Insert is INSERT INTO or INSERT OVERWRITE.
 type Insert struct {

@@ -1,0 +1,13 @@
+CREATE TEMPORARY TABLE t (x INT) WITH ('connector' = 'kafka', 'format' = 'json', 'topic' = 'temporary');
+CREATE TABLE t (x INT) WITH ('connector' = 'kafka', 'format' = 'json', 'topic' = 'permanent');
+CREATE TABLE IF NOT EXISTS t2 (x INT) WITH ('connector' = 'kafka', 'format' = 'json', 'topic' = 'first');
+CREATE TABLE IF NOT EXISTS t2 (x INT) WITH ('connector' = 'kafka', 'format' = 'json', 'topic' = 'second');
+CREATE VIEW v AS SELECT x FROM t;
+INSERT INTO t2 SELECT x FROM v;
+DROP TEMPORARY TABLE t;
+SET 'pipeline.name' = 'later';
+EXECUTE INSERT INTO t2 SELECT x FROM v;
+CREATE VIEW loop AS SELECT x FROM loop;
+RESET 'pipeline.name';
+EXPLAIN INSERT INTO t SELECT x FROM t2;
+INSERT INTO t SELECT loop.x FROM loop, t2;
