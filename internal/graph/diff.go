@@ -46,7 +46,6 @@ type transition struct {
 	before, after state
 	stamp         Stamp // that it has afterwards
 	changed       bool
-	asserted      bool // by the new part
 }
 
 // replace is Put that stamps the new part and reports the differences: first
@@ -161,7 +160,7 @@ func (p *Part) stamp(transitions []transition, places map[element]int) {
 	numbers := map[Stamp]uint32{{}: 0}
 	p.eachElement(func(key element, slot *uint32) {
 		t := &transitions[places[key]]
-		if t.asserted = t.after.exists(); !t.asserted {
+		if !t.after.exists() {
 			return // a column of a schema that does not count
 		}
 		if _, ok := numbers[t.stamp]; !ok {
@@ -177,8 +176,8 @@ func (p *Part) stamp(transitions []transition, places map[element]int) {
 // whether that record changed.
 func (g *Graph) keepStamp(t transition, others Stamp) bool {
 	old, had := g.restamped[t.key]
-	// With no other part's stamp in the way, the new part's own is the sum.
-	implied := !t.after.exists() || others == t.stamp || (t.asserted && others == Stamp{} && !t.before.exists()) ||
+	// A new edge has only the new part's stamp, which spares a look.
+	implied := !t.after.exists() || others == t.stamp || (!t.key.isNode() && !t.before.exists()) ||
 		g.merged(t.key).swapStamp(Stamp{}) == t.stamp
 	if implied {
 		delete(g.restamped, t.key)

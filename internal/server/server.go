@@ -59,6 +59,8 @@ type Server struct {
 	// Instance tells how this instance is doing.
 	Instance  func() Instance
 	SelfCheck func(context.Context) selfcheck.Report
+	// Routes are more routes, by pattern.
+	Routes map[string]http.HandlerFunc
 
 	slots     chan struct{}
 	overlayMu sync.Mutex
@@ -73,8 +75,10 @@ func (s *Server) Handler() http.Handler {
 	for pattern, route := range s.graphRoutes() {
 		mux.HandleFunc(pattern, s.withGraph(route))
 	}
-	for pattern, route := range s.otherRoutes() {
-		mux.HandleFunc(pattern, route)
+	for _, routes := range []map[string]http.HandlerFunc{s.otherRoutes(), s.Routes} {
+		for pattern, route := range routes {
+			mux.HandleFunc(pattern, route)
+		}
 	}
 	lagRoutes := http.NewServeMux()
 	lagapi.Register(lagRoutes, s.Lag, func(key string) stream.Reader {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -34,6 +35,8 @@ type Options struct {
 	Broker *embedded.Broker
 	// Starts are uids that the page suggests.
 	Starts []string
+	// Routes are served beside the API, by pattern.
+	Routes map[string]http.HandlerFunc
 }
 
 // Service is an instance that has all it needs to run.

@@ -39,7 +39,7 @@ func (s *Service) wire() {
 	}
 	mainStore, chainStore := graph.Stores(pool)
 	api := &server.Server{
-		Config: s.Config.Server, Topology: t, Runtime: s.runtime, Publish: s.pusher.Publish, Metrics: s.registry,
+		Config: s.Config.Server, Topology: t, Runtime: s.runtime, Publish: s.pusher.Publish, Metrics: s.registry, Routes: s.Routes,
 		Graph: graph.NewView(mainStore), SelfCheckChain: graph.NewView(chainStore), Lag: lag.NewView(envs), Board: &collect.Board{},
 		Intake: intake.New(intake.Config{OpenLineageTopic: t.OpenLineage.Name, SnapshotsTopic: t.Snapshots.Name, Clusters: scopes, Publish: s.pusher.Publish}),
 	}
