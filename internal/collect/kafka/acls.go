@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -94,16 +95,36 @@ func (p policy) services(admins matcher) map[string][]resource {
 	return services
 }
 
+// readPolicy repeats a denied request only each hour, or once the cluster
+// grants us something: a broker logs each such denial with a stack trace.
+func (r *round) readPolicy(ctx context.Context) (p policy, err error) {
+	if r.now.Sub(r.aclsDeniedAt) < time.Hour {
+		request, unchanged := kmsg.NewPtrDescribeClusterRequest(), false
+		request.IncludeClusterAuthorizedOperations = true
+		_ = ask(ctx, r.client, request, func(_ int32, response *kmsg.DescribeClusterResponse) error {
+			unchanged = response.ClusterAuthorizedOperations == 0
+			return nil
+		})
+		if unchanged {
+			return p, kerr.ClusterAuthorizationFailed
+		}
+	}
+	err = ask(ctx, r.client, kafkaconn.DescribeAllACLs(), func(_ int32, response *kmsg.DescribeACLsResponse) error {
+		p = newPolicy(response.Resources)
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
+	if kafkaconn.Denied(err) {
+		r.aclsDeniedAt = r.now
+	}
+	return p, err
+}
+
 func (r *round) addPrincipals(ctx context.Context) {
 	if !r.Config.ACLs.On() {
 		r.aclsRead = true
 		return
 	}
-	var p policy
-	err := ask(ctx, r.client, kafkaconn.DescribeAllACLs(), func(_ int32, response *kmsg.DescribeACLsResponse) error {
-		p = newPolicy(response.Resources)
-		return kerr.ErrorForCode(response.ErrorCode)
-	})
+	p, err := r.readPolicy(ctx)
 	if err != nil && !kafkaconn.Unsupported(err) {
 		r.warn("DescribeAcls", err, "producers from ACLs stay as they were (acls.enabled: false turns them off)")
 		return

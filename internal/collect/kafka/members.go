@@ -49,6 +49,8 @@ func (d *describer) classic(ctx context.Context) error {
 			}
 			g.streams = described.Protocol == streamsAssignor
 			for _, member := range described.Members {
+				// The assignor is not told during a rebalance, as at an application's first start.
+				g.streams = g.streams || streamsClientID.MatchString(member.ClientID)
 				var assignment kmsg.ConsumerMemberAssignment
 				if assignment.ReadFrom(member.MemberAssignment) != nil {
 					continue // empty during a rebalance

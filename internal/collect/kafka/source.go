@@ -61,6 +61,7 @@ type collector struct {
 	knownGroups map[string]*group // nil before the first listing
 	// Names that the runner asked about, to be looked up in the next round.
 	missingTopics, missingGroups set
+	aclsDeniedAt                 time.Time
 	offsetsRetention             time.Duration
 }
 

@@ -293,6 +293,9 @@ func TestALostRightIsNoDeletion(t *testing.T) {
 	for _, right := range []string{"TOPIC_AUTH", "GROUP_AUTH", "CLUSTER_AUTH", "User:blind"} {
 		w.expectWarning(right)
 	}
+	w.grant("User:blind", kmsg.ACLOperationDescribe, resource{kind: kmsg.ACLResourceTypeCluster, name: "kafka-cluster"})
+	w.grant("User:other", kmsg.ACLOperationWrite, topicNamed("a"))
+	w.expect(append(want, "producer User:other writes a inferred")...)
 }
 
 func TestWhatIsNewlyExcludedGoes(t *testing.T) {

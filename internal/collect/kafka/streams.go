@@ -15,6 +15,7 @@ import (
 const streamsAssignor = "stream"
 
 var (
+	streamsClientID = regexp.MustCompile(`-StreamThread-\d+-consumer$`)
 	// The internal topics that an application's group reads: those of
 	// repartitioning and of foreign-key joins.
 	loopTopic = regexp.MustCompile(`-repartition$|(?i)-subscription-(registration|response)(-\d+)?-topic$`)
