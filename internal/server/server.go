@@ -115,15 +115,19 @@ type graphRoute func(w http.ResponseWriter, r *http.Request, g *graph.Graph)
 
 func (s *Server) graphRoutes() map[string]graphRoute {
 	return map[string]graphRoute{
-		"GET /api/lineage/graph":  s.walk,
-		"GET /api/lineage/node":   s.node,
-		"GET /api/lineage/export": export,
-		"GET /api/search":         search,
-		"GET /api/coverage":       s.coverage,
-		"GET /api/manifest":       draftManifest,
-		"GET /api/sources":        s.sources,
-		"GET /api/changes":        s.changes,
-		"GET /api/impacts":        s.impacts,
+		"GET /api/lineage/graph":       s.walk,
+		"GET /api/lineage/node":        s.node,
+		"GET /api/lineage/export":      export,
+		"GET /api/lineage/impact":      impactOf,
+		"GET /api/lineage/trace":       trace,
+		"POST /api/lineage/check":      s.check,
+		"GET /api/lineage/openlineage": exportOpenLineage,
+		"GET /api/search":              search,
+		"GET /api/coverage":            s.coverage,
+		"GET /api/manifest":            draftManifest,
+		"GET /api/sources":             s.sources,
+		"GET /api/changes":             s.changes,
+		"GET /api/impacts":             s.impacts,
 	}
 }
 
