@@ -14,6 +14,9 @@ import (
 
 var (
 	internalName = regexp.MustCompile(`(?i)-repartition$|-subscription-(registration|response)(-\d+)?-topic$`)
+	// A description lists a processor's stores without saying which it writes.
+	// Generated names tell: a table's store is written by the step that makes it.
+	tableMaker = regexp.MustCompile(`^K(TABLE|STREAM)-(SOURCE|TOTABLE|AGGREGATE|REDUCE)-\d+$`)
 	// A join by a table looks into the table's store, and puts nothing there.
 	tableJoin = regexp.MustCompile(`^KSTREAM-(LEFT)?JOIN-\d+$|^KTABLE-JOIN(THIS|OTHER)-\d+$`)
 )
@@ -103,6 +106,12 @@ type place struct{ kind, name string }
 func wire(nodes []node) wiring {
 	w := wiring{next: map[place][]place{}, sinks: map[place]string{}, internal: map[string]bool{}}
 	link := func(from, to place) { w.next[from] = append(w.next[from], to) }
+	made := map[string]bool{}
+	for _, n := range nodes {
+		for _, store := range n.Stores {
+			made[store] = made[store] || tableMaker.MatchString(n.Name)
+		}
+	}
 	for _, n := range nodes {
 		self := place{"node", n.Name}
 		for _, child := range n.Next {
@@ -112,7 +121,8 @@ func wire(nodes []node) wiring {
 			link(place{"topic", topic}, self)
 		}
 		for _, store := range n.Stores {
-			if link(place{"store", store}, self); !tableJoin.MatchString(n.Name) {
+			link(place{"store", store}, self)
+			if tableMaker.MatchString(n.Name) || !made[store] && !tableJoin.MatchString(n.Name) {
 				link(self, place{"store", store})
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/watershed/watershed/internal/extract/streams"
 	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/graph"
 	"github.com/watershed/watershed/internal/link"
 	"github.com/watershed/watershed/internal/link/linktest"
 )
@@ -52,6 +53,14 @@ func TestTopology(t *testing.T) {
 		K/users > K/enriched opaque
 		K/users > K/users-copy opaque
 		warning: sink route chooses its topics at run time (Shop); name them in the manifest`))
+}
+
+func TestLookingIntoATableWritesNothingThere(t *testing.T) {
+	named := strings.NewReplacer("KSTREAM-JOIN-0000000004", "my-join", "table", "KTABLE-SOURCE-0000000002").Replace(description)
+	g := linktest.Graph(t, link.Extractors{streams.Kind: streams.Extract}, linktest.Read(t, streams.Read, map[string]string{"a.txt": named})...)
+	if flows := g.Flows("kafka://prod/users-copy", graph.Upstream); len(flows) != 1 || flows[0].From != "kafka://prod/users" {
+		t.Errorf("got %+v", flows)
+	}
 }
 
 func TestApplicationID(t *testing.T) {
