@@ -199,8 +199,11 @@ func (t transition) appendChanges(changes []codecs.Change, now int64) []codecs.C
 		return state{edge: new(belonging(*s.node))}
 	}
 	edge := change(belongs(t.before), belongs(t.after), now)
-	if own.Op == codecs.Removed {
+	switch {
+	case own.Op == codecs.Removed:
 		return append(changes, edge, own)
+	case own.Op == codecs.Updated && reflect.DeepEqual(edge.Edge, edge.Before.Edge):
+		return append(changes, own)
 	}
 	return append(changes, own, edge)
 }
