@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/watershed/watershed/internal/redact"
 	"github.com/watershed/watershed/internal/secret"
+	"github.com/watershed/watershed/internal/yamlfile"
 )
 
 // Timeout bounds a dial, a login and a ping.
@@ -36,15 +38,17 @@ type TLS struct {
 	secret.TLS `yaml:",inline"`
 }
 
-// UnmarshalYAML has the older signature, with which the decoder goes on
-// refusing unknown keys.
-func (t *TLS) UnmarshalYAML(decode func(any) error) error {
-	if decode(&t.Enabled) == nil {
+// UnmarshalYAML reads either form.
+func (t *TLS) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		if node.Decode(&t.Enabled) != nil {
+			return fmt.Errorf("line %d: tls takes true, false, or keys such as ca_file", node.Line)
+		}
 		return nil
 	}
-	type settings TLS
+	type keys TLS
 	t.Enabled = true
-	return decode((*settings)(t))
+	return yamlfile.Decode(node, (*keys)(t))
 }
 
 // connection is a Config with its properties file read.

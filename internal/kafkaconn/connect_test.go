@@ -17,11 +17,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/youmark/pkcs8"
-	"go.yaml.in/yaml/v3"
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/watershed/watershed/internal/kafkaconn"
 	"github.com/watershed/watershed/internal/testbed"
+	"github.com/watershed/watershed/internal/yamlfile"
 )
 
 const password = "hunter2-hunter2"
@@ -40,9 +40,8 @@ func startCluster(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
 }
 
 func fromYAML(text string) (config kafkaconn.Config, err error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	return config, decoder.Decode(&config)
+	err = yamlfile.Decode(must(yamlfile.Documents(text))[0], &config)
+	return config, err
 }
 
 func fromProperties(t *testing.T, text string, brokers ...string) kafkaconn.Config {
