@@ -70,9 +70,10 @@ func (p *protoParser) load(document Document, resolve Resolver) (parser.Result, 
 func parseProtoFile(document Document) (file parser.Result, err error) {
 	depth := 0
 	for _, c := range []byte(blankComments(document.Text)) {
-		if c == '}' {
+		switch c {
+		case '}':
 			depth--
-		} else if c == '{' {
+		case '{':
 			if depth++; depth > maxProtoNesting {
 				return nil, fmt.Errorf("braces are nested deeper than the limit of %d", maxProtoNesting)
 			}
