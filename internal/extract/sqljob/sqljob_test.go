@@ -97,6 +97,7 @@ func TestRedactKeepsLinesAndDropsSecrets(t *testing.T) {
 		"WITH ('topic' = 'kept,\n'password' = 'hunter2')",
 		"WITH ('url' = 'jdbc:mysql://u:hunter2@kept/db?password=hunter2')",
 		"WITH ('url' = 'jdbc:sqlserver://kept;user=u;password=hunter2')",
+		"ADD JAR 'https://u:hunter2@kept/udf.jar'; WITH ('extra' = 'user=u;pwd=hunter2')",
 		"FROM t /*+ OPTIONS('password' = 'hunter2', 'topic' = 'kept') */",
 		"SET 's3.secret-key' = 'hunter2';\nSET s3.secret-key=hunter2;\nSET 'a' = 'kept';",
 		"SET 'pw' = 'hunter2'; SET 'token_topic' = 'kept'; WITH ('password' = '${pw}', 'topic' = '${token_topic}')",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/watershed/watershed/internal/sql/token"
@@ -28,6 +29,7 @@ type script struct {
 	variables   map[string]string
 	substituted int
 	rescans     int
+	buffer      []token.Token
 }
 
 // Statements parses a script. A statement that does not parse comes as Broken,
@@ -46,13 +48,14 @@ func Statements(dialect token.Dialect, text string) iter.Seq[Statement] {
 
 // scan returns the tokens up to the next semicolon, which becomes an End.
 func (s *script) scan() ([]token.Token, *Error) {
-	tokens := make([]token.Token, 0, 32)
+	tokens := s.buffer[:0]
 	var err *Error
 	for {
 		t := s.scanner.Next()
 		switch {
 		case t.Kind == token.End || t.Is(";"):
-			return append(tokens, token.Token{Offset: t.Offset, Hint: t.Hint}), err
+			s.buffer = append(tokens, token.Token{Offset: t.Offset, Hint: t.Hint})
+			return slices.Clone(s.buffer), err
 		case err != nil:
 		case len(tokens) == MaxTokens:
 			err = &Error{tokens[0].Offset, fmt.Sprintf("the statement is longer than the limit of %d tokens", MaxTokens)}

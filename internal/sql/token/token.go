@@ -76,6 +76,10 @@ func Join(tokens []Token, limit int) string {
 		return tokens[0].Text
 	}
 	var text strings.Builder
+	if len(tokens) > 0 { // what the tokens took in the script is close to what they take here
+		last := tokens[len(tokens)-1]
+		text.Grow(max(0, min(limit, last.Offset+len(last.Text)-tokens[0].Offset)))
+	}
 	for i := range tokens {
 		if i > 0 && tokens[i].Spaced {
 			text.WriteByte(' ')

@@ -4,6 +4,7 @@
 package value
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/watershed/watershed/codecs"
@@ -237,6 +238,9 @@ func (v *Value) rebuild(change func(origins []Origin, leaf bool) []Origin) *Valu
 
 // Explain gives the expression to the origins that lack one.
 func (v *Value) Explain(expression string) *Value {
+	if v.Kind == Scalar && !slices.ContainsFunc(v.Origins, func(origin Origin) bool { return origin.Expression == "" }) {
+		return v
+	}
 	return v.Update(func(origin *Origin) {
 		if origin.Expression == "" {
 			origin.Expression = expression
