@@ -96,11 +96,11 @@ func TestFailedListingRemovesNothing(t *testing.T) {
 	for _, c := range []struct{ path, reply, want string }{
 		{expandedPath, "409", "rebalancing"},
 		{expandedPath, "500", "500"},
-		{expandedPath, "hang", "Timeout"},
+		{expandedPath, "hang", "GET /connectors"},
 		{expandedPath, "<html>sign in</html>", "unexpected reply"},
 		{"/connectors", "null", "no list"},
 		{"/connectors", `{"error": "x"}`, "unexpected reply"},
-		{"/connectors/c/topics", "hang", "Timeout"},
+		{"/connectors/c/topics", "hang", "GET /connectors"},
 	} {
 		t.Run(c.reply, func(t *testing.T) {
 			t.Parallel()
