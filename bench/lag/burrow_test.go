@@ -6,8 +6,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -56,20 +59,34 @@ func (w *workload) mirrorCommits() {
 	check(w.client.Flush(w.t.Context()))
 }
 
-// measureBurrow reports false if Debian's burrow and libzookeeper-java are missing.
-func measureBurrow(t *testing.T, w *workload) (cost, bool) {
+// zookeeperServes asks, because the port opens before the server is ready.
+func zookeeperServes(address string) error {
+	connection, err := net.Dial("tcp", address)
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	check(connection.SetDeadline(time.Now().Add(5 * time.Second)))
+	fmt.Fprint(connection, "srvr")
+	if answer, _ := io.ReadAll(connection); !bytes.Contains(answer, []byte("Mode:")) {
+		return fmt.Errorf("it answers %q", answer)
+	}
+	return nil
+}
+
+func measureBurrow(t *testing.T, w *workload) cost {
 	binary, err := exec.LookPath("Burrow")
 	if _, missing := os.Stat(zookeeperJar); err != nil || missing != nil {
-		return cost{}, false
+		t.Skip("install Debian's burrow and libzookeeper-java")
 	}
 	port, address := testbed.FreePort(t), fmt.Sprint("127.0.0.1:", testbed.FreePort(t))
 	zookeeper := testbed.Start(t, testbed.Java(t, zookeeperJar, "org.apache.zookeeper.server.ZooKeeperServerMain", testbed.WriteProperties(t, "zoo.cfg",
 		map[string]string{"dataDir": t.TempDir(), "clientPort": fmt.Sprint(port), "clientPortAddress": "127.0.0.1", "admin.enableServer": "false"})))
 	defer zookeeper.Kill()
-	zookeeper.Await("ZooKeeper", func() error { return dial(fmt.Sprint("127.0.0.1:", port)) })
+	zookeeper.Await("ZooKeeper", func() error { return zookeeperServes(fmt.Sprint("127.0.0.1:", port)) })
 	check(w.cluster.CreateTopic("__consumer_offsets", 3, nil))
 	config := testbed.WriteFile(t, "burrow.toml", fmt.Sprintf(burrowConfig, t.TempDir()+"/pid", fmt.Sprint("127.0.0.1:", port), w.address(), address))
-	burrow := testbed.Start(t, exec.Command(binary, "-config-dir", config[:len(config)-len("burrow.toml")]))
+	burrow := testbed.Start(t, exec.Command(binary, "-config-dir", filepath.Dir(config)))
 	defer burrow.Kill()
 	burrow.Await("all commits in Burrow", func() error {
 		w.mirrorCommits() // it drops commits that come before its first log ends
@@ -92,7 +109,7 @@ func measureBurrow(t *testing.T, w *workload) (cost, bool) {
 		cpus, requests = append(cpus, after-before), append(requests, count)
 	}
 	_, peak := burrow.Usage()
-	return cost{read: median(reads), cpu: median(cpus), requests: median(requests), memory: megabytes(peak)}, true
+	return cost{read: median(reads), cpu: median(cpus), requests: median(requests), memory: megabytes(peak)}
 }
 
 // readBurrow gets all lag, which takes a request for each group; four run at once.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -37,21 +36,13 @@ type cost struct {
 	written         map[string]int
 }
 
-func dial(address string) error {
-	connection, err := net.Dial("tcp", address)
-	if err != nil {
-		return err
-	}
-	return connection.Close()
-}
-
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: readers, DisableCompression: true}}
 
 // fetch leaves the writer empty if the request fails.
 func fetch(url string, into io.Writer) {
 	if response, err := client.Get(url); err == nil {
 		defer response.Body.Close()
-		_, _ = io.CopyBuffer(into, response.Body, nil)
+		_, _ = io.Copy(into, response.Body)
 	}
 }
 
@@ -70,7 +61,7 @@ func measureCommand(w *workload, rows func(output []byte) int, environment []str
 		output := must(os.Create(path))
 		// A child of this large process would inherit its peak RSS; one of time's does not.
 		cmd := exec.Command("/usr/bin/time", append([]string{"-f", "%M", "-o", path + ".rss"}, command...)...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), environment...), output, os.Stderr
+		cmd.Env, cmd.Stdout = append(os.Environ(), environment...), output
 		w.take()
 		began := time.Now()
 		check(cmd.Run())
@@ -202,7 +193,8 @@ func TestBenchLagCost(t *testing.T) {
 	w := newWorkload(t, topics)
 	full := measureCosts(w, binary, rounds)
 	full.probingService = measureService(w, binary, 80, 2)
-	burrow, hasBurrow := measureBurrow(t, w)
+	var burrow cost
+	t.Run("Burrow", func(t *testing.T) { burrow = measureBurrow(t, w) })
 
 	figures := newTable("", "Round", "Requests", "CPU", "Peak RSS", "All lag over HTTP")
 	row := func(name string, c cost) {
@@ -219,10 +211,8 @@ func TestBenchLagCost(t *testing.T) {
 	row("`lag --brokers`", full.probingCommand)
 	row("The service, poll to `/metrics`, no probes", full.service)
 	row("The service, poll to `/metrics`", full.probingService)
-	if hasBurrow {
+	if burrow.read > 0 {
 		row("Debian's Burrow, for each 11 s, without its ZooKeeper", burrow)
-	} else {
-		t.Log("Burrow is left out: install Debian's burrow and libzookeeper-java")
 	}
 	fmt.Printf("\nCost at %d partitions, %d groups and %d group-partitions, on three kfake brokers:\n\n%s\n%s\n%s\n",
 		topics*partitionsPerTopic, len(w.commits), full.rows, figures, writtenTable(full.probingService), targetTable(small, full, burrow))

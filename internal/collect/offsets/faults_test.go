@@ -112,8 +112,9 @@ func TestLeaderMovesDuringARound(t *testing.T) {
 
 func TestSlowBroker(t *testing.T) {
 	c, groups := spread(t)
-	c.options.Timeout = 2 * time.Second
+	c.options.Timeout = 4 * time.Second
 	c.round()
+	fetches := c.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Nodes: []int32{0}, Count: -1, Observe: true})
 	c.fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if key := kmsg.Key(request.Key()); c.fake.CurrentNode() == 2 && (key == kmsg.ListGroups || key == kmsg.ListOffsets) {
 			c.fake.SleepControl(func() { <-t.Context().Done() })
@@ -124,6 +125,9 @@ func TestSlowBroker(t *testing.T) {
 	c.wantLags(groups[0], 90, 80, -1)
 	c.wantLags(groups[2], -1, -1, -1)
 	c.wantWarning("broker 2")
+	if fetches.Hits() < 2 {
+		t.Error("the commits that waited for the slow broker were not read again")
+	}
 }
 
 func TestPartialReadsDeleteNothing(t *testing.T) {

@@ -83,15 +83,15 @@ var errNoAnswer = errors.New("the broker did not answer for it")
 func (p *poll) readGroups(ctx context.Context) ([]*group, error) {
 	groups, failed := map[string]*group{}, map[int32]error{}
 	var wait sync.WaitGroup
+	var answers []answered
+	began := time.Now()
 	for _, broker := range p.brokers {
 		wait.Go(func() {
 			listed, err := p.list(ctx, broker)
-			p.read(listed, func(request kmsg.Request) []kgo.ResponseShard {
-				response, err := ask[kmsg.Response](ctx, p, broker, request)
-				return []kgo.ResponseShard{{Resp: response, Err: err}}
-			})
+			p.read(listed, p.senderTo(ctx, broker))
 			p.mu.Lock()
 			defer p.mu.Unlock()
+			answers = append(answers, answered{broker, time.Since(began), slices.DeleteFunc(slices.Clone(listed), func(g *group) bool { return g.unread != nil })})
 			if err != nil {
 				failed[broker] = err
 			}
@@ -112,7 +112,34 @@ func (p *poll) readGroups(ctx context.Context) ([]*group, error) {
 		p.warn("list groups", fmt.Sprint("broker ", broker), err)
 	}
 	p.read(p.stragglers(groups, failed), func(request kmsg.Request) []kgo.ResponseShard { return p.route(ctx, request) })
+	p.refresh(ctx, answers, time.Since(began))
 	return p.settle(groups), nil
+}
+
+func (p *poll) senderTo(ctx context.Context, broker int32) sender {
+	return func(request kmsg.Request) []kgo.ResponseShard {
+		response, err := ask[kmsg.Response](ctx, p, broker, request)
+		return []kgo.ResponseShard{{Resp: response, Err: err}}
+	}
+}
+
+// answered is a broker with the groups that it gave, and how long that took.
+type answered struct {
+	broker int32
+	took   time.Duration
+	groups []*group
+}
+
+// refresh reads again the commits that grew old while a slow broker was waited
+// for. All that was written in that time would count as their lag.
+func (p *poll) refresh(ctx context.Context, brokers []answered, took time.Duration) {
+	var wait sync.WaitGroup
+	for _, a := range brokers {
+		if took > 2*a.took+time.Second {
+			wait.Go(func() { p.readCommits(named(a.groups), p.senderTo(ctx, a.broker)) })
+		}
+	}
+	wait.Wait()
 }
 
 func (p *poll) list(ctx context.Context, broker int32) ([]*group, error) {
@@ -169,105 +196,18 @@ func (p *poll) settle(groups map[string]*group) []*group {
 
 // read gets members first, so that the commits are as fresh as can be.
 func (p *poll) read(groups []*group, send sender) {
-	byName := make(map[string]*group, len(groups))
 	for _, g := range groups {
 		g.commits, g.unread = nil, errNoAnswer
+	}
+	byName := named(groups)
+	p.readMembers(byName, send)
+	p.readCommits(byName, send)
+}
+
+func named(groups []*group) map[string]*group {
+	byName := make(map[string]*group, len(groups))
+	for _, g := range groups {
 		byName[g.name] = g
 	}
-	p.readMembers(byName, send)
-	plain, share := kmsg.NewPtrOffsetFetchRequest(), kmsg.NewPtrDescribeShareGroupOffsetsRequest()
-	for name, g := range byName {
-		if g.kind == round.ShareGroup {
-			share.Groups = append(share.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: name})
-		} else {
-			plain.Groups = append(plain.Groups, kmsg.OffsetFetchRequestGroup{Group: name, MemberEpoch: -1})
-		}
-	}
-	if len(plain.Groups) > 0 {
-		p.takeCommits(byName, false, send(plain))
-	}
-	if len(share.Groups) > 0 {
-		p.takeCommits(byName, true, send(share))
-	}
-}
-
-func (p *poll) takeCommits(groups map[string]*group, share bool, shards []kgo.ResponseShard) {
-	var failure error
-	for _, shard := range shards {
-		if shard.Err != nil {
-			failure = shard.Err
-			continue
-		}
-		switch response := shard.Resp.(type) {
-		case *kmsg.OffsetFetchResponse:
-			p.takeOffsets(groups, response)
-		case *kmsg.DescribeShareGroupOffsetsResponse:
-			p.takeShareOffsets(groups, response)
-		}
-	}
-	for _, g := range groups {
-		if failure != nil && (g.kind == round.ShareGroup) == share && errors.Is(g.unread, errNoAnswer) {
-			g.unread = failure
-		}
-	}
-}
-
-func (p *poll) takeOffsets(groups map[string]*group, response *kmsg.OffsetFetchResponse) {
-	for _, answer := range response.Groups {
-		g := groups[answer.Group]
-		if g == nil {
-			continue
-		}
-		g.begin(answer.ErrorCode)
-		for _, t := range answer.Topics {
-			name := p.topicName(t.Topic, t.TopicID)
-			g.commits = slices.Grow(g.commits, len(t.Partitions))
-			for _, at := range t.Partitions {
-				g.add(commit{partitionID{name, at.Partition}, at.Offset, 0}, at.ErrorCode)
-			}
-		}
-	}
-}
-
-func (p *poll) takeShareOffsets(groups map[string]*group, response *kmsg.DescribeShareGroupOffsetsResponse) {
-	for _, answer := range response.Groups {
-		g := groups[answer.GroupID]
-		if g == nil {
-			continue
-		}
-		g.begin(answer.ErrorCode)
-		for _, t := range answer.Topics {
-			for _, at := range t.Partitions {
-				if response.Version < 1 { // before KIP-1226
-					at.Lag = -1
-				}
-				g.add(commit{partitionID{p.topicName(t.Topic, t.TopicID), at.Partition}, at.StartOffset, at.Lag}, at.ErrorCode)
-			}
-		}
-	}
-}
-
-func (p *poll) topicName(name string, id [16]byte) string {
-	if name != "" {
-		return name
-	}
-	return p.names[id]
-}
-
-func (g *group) begin(code int16) {
-	if g.commits, g.unread = nil, kerr.ErrorForCode(code); errors.Is(g.unread, kerr.GroupIDNotFound) {
-		g.unread = nil
-	}
-}
-
-func (g *group) add(c commit, code int16) {
-	switch code {
-	case 0:
-		if c.offset >= 0 {
-			g.commits = append(g.commits, c)
-		}
-	case kerr.UnknownTopicID.Code, kerr.UnknownTopicOrPartition.Code: // a commit that outlived its topic
-	default:
-		g.unread = kerr.ErrorForCode(code)
-	}
+	return byName
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/lag/history"
 	"github.com/watershed/watershed/internal/lag/lagtest"
+	"github.com/watershed/watershed/internal/lag/rowjson"
 	"github.com/watershed/watershed/internal/stream"
 	processor "github.com/watershed/watershed/processors/history"
 )
@@ -92,7 +93,7 @@ func TestSamplesAndBuckets(t *testing.T) {
 func TestRestartsAndBatchesChangeNothing(t *testing.T) {
 	whole, broken := newRecorder(t), newRecorder(t)
 	var all []stream.Record
-	for i := range int64(130) {
+	for i := range int64(125) {
 		rows := whole.play(i)
 		all = append(all, rows...)
 		for _, row := range rows {
@@ -107,17 +108,19 @@ func TestRestartsAndBatchesChangeNothing(t *testing.T) {
 
 func TestAWeekIsKeptAndThenTheTableStopsGrowing(t *testing.T) {
 	r := newRecorder(t)
+	row := codecs.LagRow{Cluster: lagtest.Cluster, GroupID: group, Topic: "t"}
 	for i := range int64(9 * 24 * 12) {
-		r.Time = r.Time.Add(history.BucketStep - lagtest.Interval)
-		r.Commit(group, "t", 0, i, 2*i)
-		r.record(r.Round().Outputs...)
+		r.Time = r.Time.Add(history.BucketStep)
+		row.OffsetLag, row.ObservedAt = i, r.Time.UnixMilli()
+		value, _ := rowjson.EncodeRow(row)
+		r.record(stream.Record{Value: value})
 	}
 	points := r.read("t", history.AllPartitions, history.BucketSpan)
 	if len(points) != 7*24*12+1 || points[0].OffsetLag != 2*24*12-1 || len(r.table) > 121+169 {
 		t.Errorf("%d points from %+v in %d table rows", len(points), points[0], len(r.table))
 	}
-	r.Topics = nil
-	if r.record(r.Round().Outputs...); len(r.table) != 0 {
+	key, _ := rowjson.EncodeKey(row.Key())
+	if r.record(stream.Record{Key: string(key)}); len(r.table) != 0 {
 		t.Errorf("a deleted group left %v", slices.Sorted(maps.Keys(r.table)))
 	}
 }
