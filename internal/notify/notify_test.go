@@ -179,6 +179,19 @@ func TestAWebhookThatIsDownMissesNothingAndHoldsUpNoOther(t *testing.T) {
 	}
 }
 
+func TestARouteThatWasAwayForLongMissesNothing(t *testing.T) {
+	r, h := newRig(t), newHook(t)
+	stop := r.start(h.route("a"))
+	r.produce(lagRecord("g", codecs.LagStalled))
+	h.until(t, "stalled")
+	stop()
+	meanwhile := impactRecord("an hour ago", codecs.Breaking)
+	meanwhile.Timestamp = time.Now().Add(-time.Hour)
+	r.produce(meanwhile)
+	r.start(h.route("a"))
+	h.until(t, "an hour ago")
+}
+
 func TestMessagesAreSpacedOut(t *testing.T) {
 	h := newHook(t)
 	s := sender{route: h.route("a"), lastSent: time.Now()}

@@ -2,9 +2,12 @@ package subscribe
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -14,8 +17,10 @@ const maxBatch = 20_000
 // and keeps its place in the group of that name. A new group starts at since.
 // It returns the first error.
 func (k Kafka) Consume(ctx context.Context, name string, topics []string, since time.Time, handle func([]*kgo.Record) error) error {
-	client, err := k.member(name, kgo.ConsumeTopics(topics...),
-		kgo.ConsumeStartOffset(kgo.NewOffset().AfterMilli(since.UnixMilli())), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()))
+	if err := k.commitStart(ctx, k.GroupPrefix+name, topics, since); err != nil {
+		return fmt.Errorf("commit the first offsets: %w", err)
+	}
+	client, err := k.member(name, kgo.ConsumeTopics(topics...), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()))
 	if err != nil {
 		return err
 	}
@@ -24,9 +29,6 @@ func (k Kafka) Consume(ctx context.Context, name string, topics []string, since 
 		fetches := client.PollRecords(ctx, maxBatch)
 		if err := fetchError(fetches); err != nil {
 			return err
-		}
-		if err := commitStart(ctx, client, fetches); err != nil {
-			return fmt.Errorf("commit the first offsets: %w", err)
 		}
 		if err := handle(withoutMarkers(fetches.Records())); err != nil {
 			return err
@@ -37,15 +39,30 @@ func (k Kafka) Consume(ctx context.Context, name string, topics []string, since 
 	}
 }
 
-// commitStart pins a partition's first record before it is handled. Otherwise a
-// group whose first batch never succeeds would restart at a later time.
-func commitStart(ctx context.Context, client *kgo.Client, fetches kgo.Fetches) error {
-	committed := client.CommittedOffsets()
-	var before []*kgo.Record
-	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		if len(p.Records) > 0 && committed[p.Topic][p.Partition].Offset <= 0 {
-			before = append(before, &kgo.Record{Topic: p.Topic, Partition: p.Partition, LeaderEpoch: -1, Offset: p.Records[0].Offset - 1})
-		}
+// commitStart pins where a new group starts. Otherwise each restart would move
+// the start of a partition with no commit yet, past records never handled.
+func (k Kafka) commitStart(ctx context.Context, group string, topics []string, since time.Time) error {
+	client, err := k.reader()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	committed, fetchErr := admin.FetchOffsets(ctx, group)
+	if errors.Is(fetchErr, kerr.GroupIDNotFound) {
+		fetchErr = nil
+	}
+	listed, listErr := admin.ListOffsetsAfterMilli(ctx, since.UnixMilli(), topics...)
+	if err := errors.Join(fetchErr, listErr, committed.Error(), listed.Error()); err != nil {
+		return err
+	}
+	starts := listed.Offsets()
+	starts.DeleteFunc(func(start kadm.Offset) bool {
+		offset, ok := committed.Lookup(start.Topic, start.Partition)
+		return ok && offset.At >= 0
 	})
-	return client.CommitRecords(ctx, before...)
+	if len(starts) == 0 {
+		return nil
+	}
+	return admin.CommitAllOffsets(ctx, group, starts)
 }
