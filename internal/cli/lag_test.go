@@ -94,7 +94,7 @@ func TestLagFromAServer(t *testing.T) {
 	const group = "a/b \x1b[2J"
 	p := lagtest.NewPlant(t, time.Now())
 	p.Commit(group, "t", 0, 10, 100)
-	p.Stamp("t", 0, 10, 2*time.Hour)
+	p.Stamp("t", 0, 10, 2*time.Hour+lagtest.Interval)
 	p.Stamp("t", 0, 99, time.Hour)
 	p.Commit(group, "t", 1, round.NoCommit, 100)
 	p.Commit(group, "t", 2, 5, -1)
@@ -105,11 +105,11 @@ func TestLagFromAServer(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	for want, args := range map[string][]string{
-		`a/b \x1b[2J t 0 10 100 90 1h00m 1h59m ok app@10.0.0.1`:            {"--group", group},
+		`a/b \x1b[2J t 0 10 100 90 1h00m 2h00m ok app@10.0.0.1`:            {"--group", group},
 		"t 1 - 100 - - - no commit app@10.0.0.1":                           nil,
 		"t 2 5 ? ? ? ? unknown app@10.0.0.1 the log end could not be read": nil,
 		"possibly markers": {"--topic", "u"},
-		"1 3 90 1h00m 1h59m unknown t/2: the log end could not be read; 1 with unknown lag; 1": {"--by", "group"},
+		"1 3 90 1h00m 2h00m unknown t/2: the log end could not be read; 1 with unknown lag; 1": {"--by", "group"},
 		`"offset_lag": 90,`:    {"--by", "topic", "--format", "json"},
 		`"status":"no_commit"`: {"--uncommitted", "--format", "json"},
 		"No commits match":     {"--group", "absent"},

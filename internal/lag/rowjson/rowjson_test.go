@@ -1,4 +1,4 @@
-package rowjson
+package rowjson_test
 
 import (
 	"bytes"
@@ -9,13 +9,16 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/lag/lagtest"
+	"github.com/watershed/watershed/internal/lag/rowjson"
 )
 
 func TestWritesWhatEncodingJSONWrites(t *testing.T) {
+	lagtest.SeedRapid()
 	rapid.Check(t, func(t *rapid.T) {
 		rows := rapid.SliceOfN(rapid.Make[codecs.LagRow](), 0, 3).Draw(t, "rows")
 		var written, all bytes.Buffer
-		_ = Write(&written, slices.Values(rows))
+		_ = rowjson.Write(&written, slices.Values(rows))
 		_ = json.Compact(&all, written.Bytes())
 		same := func(got []byte, value any) {
 			if want, _ := json.Marshal(value); !bytes.Equal(got, want) {
@@ -24,8 +27,8 @@ func TestWritesWhatEncodingJSONWrites(t *testing.T) {
 		}
 		same(all.Bytes(), rows)
 		for _, row := range rows {
-			value, _ := EncodeRow(row)
-			key, _ := EncodeKey(row.Key())
+			value, _ := rowjson.EncodeRow(row)
+			key, _ := rowjson.EncodeKey(row.Key())
 			same(value, row)
 			same(key, row.Key())
 		}
@@ -34,15 +37,15 @@ func TestWritesWhatEncodingJSONWrites(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, group := range []string{"plain", `"quoted\`, "größe"} {
-		data, _ := EncodeRow(codecs.LagRow{Cluster: "prod", GroupID: group, Topic: "t", PartitionID: 7, OffsetLag: -1, ObservedAt: 1 << 40})
-		if _, ok := Parse(data); ok != (group == "plain") {
+		data, _ := rowjson.EncodeRow(codecs.LagRow{Cluster: "prod", GroupID: group, Topic: "t", PartitionID: 7, OffsetLag: -1, ObservedAt: 1 << 40})
+		if _, ok := rowjson.Parse(data); ok != (group == "plain") {
 			f.Errorf("group %q: parsed is %v", group, ok)
 		}
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var want codecs.LagRow
-		if got, ok := Parse(data); ok && json.Unmarshal(data, &want) == nil && got != want {
+		if got, ok := rowjson.Parse(data); ok && json.Unmarshal(data, &want) == nil && got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})

@@ -54,11 +54,6 @@ func (p *Partition) miss(previous round.Clock) {
 	p.unread = true
 }
 
-// growing reports whether the log end moved since the round before.
-func (p *Partition) growing(now round.Clock) bool {
-	return p.endMovedAt == now.At && len(p.arrivals) > 1
-}
-
 // thin bounds the timelines. It returns targets for use as a buffer.
 func (p *Partition) thin(targets []int64) []int64 {
 	slowest := p.End - 1

@@ -152,10 +152,17 @@ func (at *Position) nothingWaits(p *Partition, now round.Clock) (verdict, bool) 
 		return caughtUp, true
 	case p.Start >= p.End:
 		return emptied, true
-	case p.End-at.Offset <= round.MaxMarkers && !p.noMarkers && !p.growing(now):
+	case p.End-at.Offset <= round.MaxMarkers && !p.noMarkers && !at.flowing(p, now):
 		return markers, true
 	}
 	return 0, false
+}
+
+// flowing reports whether the log end moved since the round before. At first
+// sight there is none; a member that is at a fresh record is then taken for it.
+func (at *Position) flowing(p *Partition, now round.Clock) bool {
+	fresh := at.Consumer.MemberID != "" && at.basis != noBasis && now.At-at.stamp < now.Interval
+	return p.endMovedAt == now.At && (len(p.arrivals) > 1 || fresh)
 }
 
 // judge gives the verdict on a position at which records wait.

@@ -84,6 +84,11 @@ func TestASmallTail(t *testing.T) {
 	if row := p.Row("g"); row.AgeMs != 0 || row.TimeLagMs != 0 || row.TimeLagErrorMs != time.Hour.Milliseconds() {
 		t.Errorf("possible markers: want 0, with the age in the bound; got %+v", row)
 	}
+	p.Commit("busy", "u", 0, 98, 100)
+	p.Stamp("u", 0, 98, time.Second)
+	if p.Round(); p.Row("busy").AgeMs != 1000 {
+		t.Errorf("a member at a fresh record: got %+v", p.Row("busy"))
+	}
 	p.Log("t", 0).NoMarkers = true
 	p.Round()
 	p.Log("t", 0).NoMarkers = false // the broker has forgotten the producer
