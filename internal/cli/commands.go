@@ -4,7 +4,7 @@ import "github.com/spf13/cobra"
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
-		demoCommand(), runCommand(), scanCommand(), checkCommand(), impactCommand(), traceCommand(), lagCommand(),
+		demoCommand(), runCommand(), scanCommand(), doctorCommand(), checkCommand(), impactCommand(), traceCommand(), lagCommand(),
 		coverageCommand(), manifestCommand(), openLineageCommand(), selfCheckCommand(), rebuildCommand(), topologyCommand(),
 	}
 }
