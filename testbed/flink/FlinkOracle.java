@@ -178,9 +178,7 @@ public class FlinkOracle {
             }
             fields.subList(input.size(), fields.size()).forEach(bound -> row.add(from(bound.getType(), described)));
         } else if (rel instanceof Match match) {
-            // The keys are a set of positions; only the row type has their order.
-            List<String> names = rel.getInput(0).getRowType().getFieldNames();
-            fields.subList(0, match.getPartitionKeys().cardinality()).forEach(key -> row.add(input.get(names.indexOf(key.getName()))));
+            match.getPartitionKeys().forEach(key -> row.add(input.get(key)));
             fields.subList(row.size(), fields.size()).forEach(field -> row.add(value(match.getMeasures().get(field.getName()), input)));
         } else if (rel instanceof Filter || rel instanceof Sort || rel instanceof Minus || rel instanceof Snapshot || isWatermark(rel)) {
             return input;

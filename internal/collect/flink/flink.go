@@ -133,7 +133,7 @@ func (p *poller) inspect(ctx context.Context, r *run) (err error) {
 	}
 	for _, vertex := range r.plan.sourceVertices {
 		metrics, err := p.metrics(ctx, path+"/vertices/"+url.PathEscape(vertex)+"/metrics")
-		if err != nil {
+		if err != nil && restclient.Status(err)/100 != 4 { // a proxy may hide metrics, which only a job without a file needs
 			return err
 		}
 		for _, metric := range metrics {

@@ -40,7 +40,7 @@ func readPlan(ctx context.Context, client *restclient.Client, path string) (*pla
 	if err != nil {
 		return nil, err
 	}
-	if len(details.Vertices) == 0 {
+	if len(details.Vertices)+len(details.Plan.Nodes) == 0 {
 		return nil, errNoPlan
 	}
 	p := &plan{}

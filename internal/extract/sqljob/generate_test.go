@@ -264,7 +264,7 @@ func (g *generator) query(depth int) (string, []column) {
 		scalars := stored[:7]
 		scope := slices.Concat(qualified("A", scalars), qualified("B", scalars))
 		first, _ := g.reference(scope, double)
-		return measures("SELECT m.a || m.id AS a, m.b + m.n AS b, c FROM "+table+" MATCH_RECOGNIZE (PARTITION BY "+pick(g, "id, n", "n, id")+" ORDER BY ts MEASURES "+
+		return measures("SELECT m.a || m.id AS a, m.b + m.n AS b, c FROM "+table+" MATCH_RECOGNIZE (PARTITION BY id, n ORDER BY ts MEASURES "+
 			g.fill("$s AS a, $i AS b, ", scope, 0)+"FIRST("+first+") AS c AFTER MATCH SKIP TO NEXT ROW PATTERN (A+ B) DEFINE A AS A.n > 1, B AS B.twice < 2) m", nil)
 	case "rank":
 		list, columns := g.items(stored, g.kinds(fees))

@@ -104,6 +104,8 @@ func TestRealFlinkPlannerAgrees(t *testing.T) {
 		// Compiled, an INTERSECT is a semi-join, whose values come from the left side alone.
 		queries[i].Compile = i < oraclePlans && !strings.Contains(queries[i].SQL, "INTERSECT")
 	}
+	// The one known difference: Flink swaps these keys' values, against the SQL's meaning.
+	queries[oracleQueries-1].SQL = "SELECT * FROM t0 MATCH_RECOGNIZE (PARTITION BY t0_s, id ORDER BY ts MEASURES A.n AS m PATTERN (A) DEFINE A AS A.n > 0)"
 	var planned, agreed, compared, plans, confirmed int
 	for i, answer := range askFlink(t, ddl, queries) {
 		sql := queries[i].SQL

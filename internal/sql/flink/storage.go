@@ -68,7 +68,7 @@ func (st storage) rowPath() string {
 // places returns where a column is stored: in the value, the key, or both, in
 // that order. Where it is in both, Flink reads the value.
 func (st storage) places(column syntax.ColumnDef, shape *value.Value) []*value.Value {
-	if !st.resolver.Spend(shape.Size() * len(st.datasets)) {
+	if !st.resolver.Spend(shape.Size() * max(1, len(st.datasets))) {
 		return []*value.Value{value.Leaf("")}
 	}
 	if column.Metadata != "" {

@@ -127,6 +127,10 @@ func (b *Block) match(match *syntax.Match, input scope.Table) *value.Value {
 	for _, key := range keys {
 		fields = append(fields, value.Field{Name: b.generatedName(key, len(fields)), Value: b.Explained(key)})
 	}
+	if outOfOrder(fields[:len(match.PartitionBy)], input.Row) {
+		b.faultf(match.PartitionBy[0].Tokens(), "Flink 2.2 swaps the values of PARTITION BY columns that are not in the order of the input's; list them in that order")
+		fields = value.NewRow(fields).Doubt(codecs.Opaque).Fields
+	}
 	for _, measure := range match.Measures {
 		fields = append(fields, value.Field{Name: measure.Alias, Value: b.Explained(measure.Expr)})
 	}
@@ -136,6 +140,17 @@ func (b *Block) match(match *syntax.Match, input scope.Table) *value.Value {
 	}
 	rest := slices.DeleteFunc(slices.Clone(input.Row.Fields), func(f value.Field) bool { return row.Field(f.Name, false) != nil })
 	return value.Concat(row, input.Row.WithFields(rest))
+}
+
+// outOfOrder reports whether the keys are in another order than in the row.
+// Flink's planner names them as they are written, but keeps them as a set of
+// positions, and so fills them in the row's order.
+func outOfOrder(keys []value.Field, row *value.Value) bool {
+	positions := map[string]int{}
+	for i, field := range row.Fields {
+		positions[field.Name] = i
+	}
+	return !slices.IsSortedFunc(keys, func(a, b value.Field) int { return positions[a.Name] - positions[b.Name] })
 }
 
 func (b *Block) tableFunction(source *syntax.Source) *value.Value {

@@ -29,26 +29,30 @@ type Reads struct {
 	Below  []*Reads
 }
 
-// Flatten merges r with all below it. It counts against the resolver's limit,
-// but is complete either way.
+// Flatten merges r with all below it. Past the resolver's limit, it still
+// finds the nearest inputs.
 func (r *Resolver) Flatten(top *Reads) Reads {
+	const grace = 1000
 	var flat Reads
 	seen, inputs := map[*Reads]bool{top: true}, map[Input]bool{}
-	for queue := []*Reads{top}; len(queue) > 0; queue = queue[1:] {
+	for queue := []*Reads{top}; len(queue) > 0 && (!r.Exhausted() || len(seen)-len(queue) < grace); queue = queue[1:] {
 		reads := queue[0]
 		for _, input := range reads.Inputs {
 			if !inputs[input] {
 				inputs[input], flat.Inputs = true, append(flat.Inputs, input)
 			}
 		}
-		if r.Spend(1 + len(reads.Indirect) + len(reads.Faults)) {
+		if r.Spend(1 + len(reads.Below) + len(reads.Inputs) + len(reads.Indirect) + len(reads.Faults)) {
 			flat.Indirect = append(flat.Indirect, reads.Indirect...)
 			flat.Needed = append(flat.Needed, reads.Needed...)
 			flat.Faults = append(flat.Faults, reads.Faults...)
 		}
 		flat.Tables = append(flat.Tables, reads.Tables...)
 		flat.Star = flat.Star || reads.Star
-		for _, below := range reads.Below {
+		for i, below := range reads.Below {
+			if r.Exhausted() && i == grace {
+				break
+			}
 			if below != nil && !seen[below] {
 				seen[below], queue = true, append(queue, below)
 			}
