@@ -29,6 +29,8 @@ type Runner struct {
 	Metrics *Metrics
 	// AfterRound, if set, is called after each poll has been published.
 	AfterRound func()
+	// Retire, if set, gives more records to publish when a source has left the config.
+	Retire func(source string) []stream.Record
 
 	mutex    sync.Mutex
 	assigned bool

@@ -18,11 +18,13 @@ const SweeperName = "sweeper"
 func (r *Runner) Sweeper(interval time.Duration) Source {
 	// Lapses are not urgent, and looking for them reads the whole snapshots topic.
 	nextLook := time.Now().Add(10 * time.Minute)
+	// A start with the wrong config can be stopped before it removes anything.
+	patientUntil := time.Now().Add(interval)
 	return Source{Name: SweeperName, Interval: interval, Poll: func(ctx context.Context) (Listing, error) {
 		now := time.Now()
 		var removed []string
 		for _, status := range r.Board.All() {
-			if status.Silent(now) && !slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Name == status.Source }) {
+			if now.After(patientUntil) && status.Silent(now) && !slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Name == status.Source }) {
 				removed = append(removed, status.Source)
 			}
 		}
@@ -38,6 +40,9 @@ func (r *Runner) Sweeper(interval time.Duration) Source {
 		for _, source := range removed {
 			r.Runtime.Log.Info("removing what a source said, as it is no longer in the config", "source", source)
 			records = append(records, stream.Record{Topic: r.Topics.Sources, Key: source})
+			if r.Retire != nil {
+				records = append(records, r.Retire(source)...)
+			}
 		}
 		return Listing{Records: records}, nil
 	}}

@@ -70,9 +70,9 @@ func serveTimeline[T any](s *Server, w http.ResponseWriter, r *http.Request, top
 		var found []T
 		var offsets []int64
 		room, cut := limit-len(page.Records), false
-		first, err := s.Runtime.ReadBack(ctx, topic, page.Next, min(window, budget), func(offset int64, record stream.Record) {
+		first, err := s.Runtime.ReadBack(ctx, topic, page.Next, min(window, budget), func(record stream.Record) {
 			if value, wanted := decode(record); wanted {
-				if found, offsets = append(found, value), append(offsets, offset); len(found) > room {
+				if found, offsets = append(found, value), append(offsets, record.Offset); len(found) > room {
 					found, offsets, cut = found[1:], offsets[1:], true
 				}
 			}

@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -24,6 +26,9 @@ import (
 	"github.com/watershed/watershed/internal/stream"
 	"github.com/watershed/watershed/topology"
 )
+
+// ephemeralRetention is longer than the time after which a lag row is repeated.
+const ephemeralRetention = 6 * time.Minute
 
 // Options are what an instance starts from.
 type Options struct {
@@ -108,11 +113,8 @@ func (s *Service) openLocal(context.Context) (err error) {
 func (s *Service) openState(ctx context.Context) (err error) {
 	connection := s.Config.StateConnection()
 	if s.Config.State.Ephemeral {
-		if s.Broker == nil {
-			if s.Broker, err = embedded.Start(); err != nil {
-				return err
-			}
-			s.closers = append(s.closers, s.Broker.Close)
+		if err := s.embed(); err != nil {
+			return err
 		}
 		connection = kafkaconn.Config{Brokers: []string{s.Broker.Addr()}}
 	}
@@ -141,6 +143,24 @@ func (s *Service) openState(ctx context.Context) (err error) {
 	topics := outputs.Topics{Changes: s.topology.Changes.Name, Impact: s.topology.Impact.Name, Lag: s.topology.Lag.Name}
 	s.outputs, err = outputs.Open(ctx, s.Config.Outputs, topics, s.data.path, s.Log)
 	return err
+}
+
+// embed keeps the state in memory. That broker cannot compact safely, so the
+// topics that each round writes to are cut short instead; the cache keeps the
+// tables whole. The others grow only when the graph changes.
+func (s *Service) embed() (err error) {
+	if s.Broker == nil {
+		if s.Broker, err = embedded.Start(); err != nil {
+			return err
+		}
+		s.closers = append(s.closers, s.Broker.Close)
+	}
+	t := s.topology
+	for _, topic := range []topology.Topic{t.Offsets, t.Sources, t.Lag, t.LagTable, t.HistoryTable} {
+		topic.Configs["retention.ms"], topic.Configs["segment.bytes"] = strconv.FormatInt(ephemeralRetention.Milliseconds(), 10), embedded.SegmentBytes
+	}
+	s.add(s.Broker.Expire)
+	return nil
 }
 
 func (s *Service) openSources(ctx context.Context) (err error) {

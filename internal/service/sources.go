@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/watershed/watershed/internal/collect"
@@ -18,6 +19,8 @@ import (
 	"github.com/watershed/watershed/internal/collect/sample"
 	"github.com/watershed/watershed/internal/config"
 	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/lag/round"
+	"github.com/watershed/watershed/internal/stream"
 )
 
 // housekeepingInterval is that of the sources that ask no outside system.
@@ -76,6 +79,16 @@ func allSources(c *config.Config) ([]collect.Source, error) {
 }
 
 func offsetsSource(cluster string) string { return "offsets/" + cluster }
+
+// retireLag ends the rows of a cluster, with a round in which it has no groups.
+func retireLag(topic, source string) []stream.Record {
+	cluster, ok := strings.CutPrefix(source, offsetsSource(""))
+	if !ok {
+		return nil
+	}
+	now := time.Now().UnixMilli()
+	return round.Report{Cluster: cluster, Clock: round.Clock{Start: now, At: now}}.Records(topic)
+}
 
 func (l *sourceList) addCluster(c *config.Config, cluster config.Cluster) {
 	client, err := cluster.Connection.Options()

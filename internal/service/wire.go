@@ -46,6 +46,7 @@ func (s *Service) wire() {
 	s.registry.MustRegister(api.Intake)
 	runner := &collect.Runner{
 		Runtime: s.runtime, Prefix: t.Clients(), Board: api.Board, Metrics: collect.NewMetrics(s.registry),
+		Retire: func(source string) []stream.Record { return retireLag(t.Offsets.Name, source) },
 		Topics: collect.Topics{Snapshots: t.Snapshots.Name, Schemas: t.Schemas.Name, Sources: t.Sources.Name},
 	}
 	runner.Sources = append(s.sources, runner.Sweeper(cmp.Or(s.Config.Interval, housekeepingInterval)))

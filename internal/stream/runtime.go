@@ -145,7 +145,7 @@ func toKafka(record Record) *kgo.Record {
 }
 
 func fromKafka(in *kgo.Record) Record {
-	record := Record{Topic: in.Topic, Key: string(in.Key), Value: in.Value, Time: in.Timestamp}
+	record := Record{Topic: in.Topic, Key: string(in.Key), Value: in.Value, Time: in.Timestamp, Offset: in.Offset}
 	if len(in.Headers) > 0 {
 		record.Headers = make(map[string]string, len(in.Headers))
 		for _, header := range in.Headers {

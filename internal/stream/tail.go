@@ -172,7 +172,7 @@ func (rt *Runtime) read(ctx context.Context, topic string, ends func(extent) map
 // ReadBack visits the committed records among the count offsets that precede
 // before, or the end if that is negative, in the only partition of a topic. It
 // returns where they begin, or -1 if nothing precedes them.
-func (rt *Runtime) ReadBack(ctx context.Context, topic string, before, count int64, visit func(offset int64, record Record)) (int64, error) {
+func (rt *Runtime) ReadBack(ctx context.Context, topic string, before, count int64, visit func(Record)) (int64, error) {
 	client, err := rt.tailClient()
 	if err != nil {
 		return 0, err
@@ -189,7 +189,7 @@ func (rt *Runtime) ReadBack(ctx context.Context, topic string, before, count int
 	err = newTail(client, topic, map[int32]int64{0: first}).until(ctx, map[int32]int64{0: before}, func(int64) {}, func(_ int32, records []*kgo.Record, _ int64) error {
 		for _, record := range records {
 			if record.Offset < before {
-				visit(record.Offset, fromKafka(record))
+				visit(fromKafka(record))
 			}
 		}
 		return nil
@@ -198,4 +198,15 @@ func (rt *Runtime) ReadBack(ctx context.Context, topic string, before, count int
 		first = -1
 	}
 	return first, err
+}
+
+// TopicID is as Folded reports it.
+func (rt *Runtime) TopicID(ctx context.Context, topic string) (string, error) {
+	client, err := rt.Client()
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	e, err := measure(ctx, client, topic)
+	return e.id, err
 }

@@ -64,12 +64,18 @@ func offsetRow(topic string) string { return runtimeRows + "offset/" + topic }
 
 // resumeAt is 0 for an input that was made anew, or lies on another cluster.
 func (t *task) resumeAt(topic string) int64 {
-	id, offset, _ := strings.Cut(string(t.shelf.Get(offsetRow(topic))), " ")
-	next, err := strconv.ParseInt(offset, 10, 64)
-	if err != nil || id != t.inputIDs[topic] {
-		return 0
+	if id, next := Folded(t.shelf, topic); id == t.inputIDs[topic] {
+		return next
 	}
-	return next
+	return 0
+}
+
+// Folded is the first offset of an input that a table does not reflect, and the
+// id of the topic that it was read from.
+func Folded(table Reader, topic string) (topicID string, next int64) {
+	topicID, offset, _ := strings.Cut(string(table.Get(offsetRow(topic))), " ")
+	next, _ = strconv.ParseInt(offset, 10, 64) // 0 before the first batch
+	return topicID, next
 }
 
 func (t *task) begin() error {

@@ -21,6 +21,8 @@ type Record struct {
 	Time time.Time
 	// PartitionKey chooses the partition of an output in place of Key.
 	PartitionKey string
+	// Offset is set on a record that was read.
+	Offset int64
 }
 
 // Fold is the logic of a processor for one partition. It uses no network and

@@ -1,0 +1,4 @@
+package testbed
+
+// Pid is the id of the process.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
