@@ -16,6 +16,11 @@ import (
 const keepColumns token.Set = " sink exchange watermark-assigner mini-batch-assigner changelog-normalize drop-update-before" +
 	" limit sort sort-limit temporal-sort deduplicate window-deduplicate "
 
+// aggregators work out each result from their own input. Others, such as the
+// second phase of a batch aggregate, refer to columns further up.
+const aggregators token.Set = " group-aggregate local-group-aggregate python-group-aggregate window-aggregate local-window-aggregate" +
+	" group-window-aggregate python-group-window-aggregate "
+
 func (s *step) input(i int) row {
 	if i < len(s.inputs) {
 		return s.inputs[i]
@@ -87,7 +92,7 @@ func (s *step) operate() row {
 	case strings.HasPrefix(operator, "global-") && len(input) > 0:
 		// The local step before has worked out the results, and put the window last.
 		return s.padded(input[:min(len(input), len(s.Grouping)+len(s.AggCalls))], input[len(input)-1])
-	case strings.HasSuffix(operator, "aggregate") && !strings.Contains(operator, "incremental") && !strings.Contains(operator, "table"):
+	case aggregators.Has(operator):
 		return s.aggregate(input)
 	}
 	s.faultf("node %d is a %s, whose columns cannot be followed", s.ID, s.Type)

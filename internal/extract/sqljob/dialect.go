@@ -14,10 +14,11 @@ func detect(text string) token.Dialect {
 	var found token.Dialect
 	scanner := token.Scanner{Dialect: token.Flink, Text: text}
 	before := token.Token{Kind: token.Symbol, Value: ";"}
-	for t := scanner.Next(); t.Kind != token.End; before, t = t, scanner.Next() {
+	var earlier token.Token
+	for t := scanner.Next(); t.Kind != token.End; earlier, before, t = before, t, scanner.Next() {
 		switch {
 		case before.In(" CREATE REPLACE SOURCE DROP ALTER ") && t.Is("STREAM"), before.Is("EMIT") && t.In(" CHANGES FINAL "),
-			before.Is("SOURCE") && t.Is("CONNECTOR"), t.Is("=") && isKSQLOption(before):
+			before.Is("SOURCE") && t.Is("CONNECTOR"), t.Is("=") && earlier.In(" ( , ") && isKSQLOption(before):
 			return token.KSQL
 		case t.Is("=") && before.Kind == token.String && strings.EqualFold(before.Value, "connector"),
 			before.Is("STATEMENT") && t.Is("SET"), before.Is("WATERMARK") && t.Is("FOR"), before.Is("FOR") && t.Is("SYSTEM_TIME"),

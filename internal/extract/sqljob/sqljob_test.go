@@ -79,7 +79,7 @@ func TestReadTellsDialects(t *testing.T) {
 	for text, want := range map[string]string{
 		"create stream s (a int) with (kafka_topic='t');":                 `"dialect":"ksql"`,
 		"-- CREATE STREAM\nCREATE TABLE t WITH ('connector' = 'kafka');":  `"dialect":"flink"`,
-		"INSERT INTO t SELECT serial FROM u WHERE serial NOT IN ('a');":   `"text"`,
+		"INSERT INTO t SELECT serial FROM u WHERE kafka_topic = 'a';":     `"A.SQL","text"`,
 		"CREATE TABLE t (id SERIAL PRIMARY KEY); GRANT ALL ON t TO them;": "",
 	} {
 		snapshots, mine, err := sqljob.Read(fact.File{Path: "A.SQL", Text: text})
