@@ -73,6 +73,8 @@ func (o *owner) session(ctx context.Context) error {
 		kgo.Balancers(kgo.RangeBalancer()),
 		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(HeartbeatInterval), kgo.RebalanceTimeout(2*SessionTimeout),
 		kgo.TransactionalID(o.Group+"-"+o.rt.Instance), kgo.TransactionTimeout(o.timeout), kgo.ProducerLinger(2*time.Millisecond),
+		// Others read what folds write, and Flink's stock Kafka connector lacks zstd.
+		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, assigned map[string][]int32) { o.keepOnly(assigned) }),
 		// This runs once the former owner's offsets are stable, so it commits no more.
 		kgo.AdjustFetchOffsetsFn(func(assignment context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
