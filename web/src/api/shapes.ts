@@ -1,0 +1,212 @@
+// The answers of the HTTP API, as far as the page reads them.
+// Times are milliseconds, and a lag figure of -1 is unknown.
+
+export type Confidence = "declared" | "parsed" | "inferred" | "opaque";
+export type LagStatus = "no_commit" | "ok" | "unknown" | "rewound" | "falling_behind" | "stalled" | "stopped";
+export type Severity = "safe" | "possible" | "breaking";
+export type Effect = "copied" | "converted" | "read" | "filtered" | "type-mismatch" | "unknown";
+
+export interface Status {
+  version: string;
+  ephemeral: boolean;
+  clusters: string[] | null;
+  envs: string[] | null;
+  waiting?: string;
+  stateLostAt?: number;
+  starts?: string[];
+  now: number;
+  seq: number;
+  datasets: number;
+  jobs: number;
+  columnEdges: number;
+}
+
+export interface Session {
+  required: boolean;
+  signedIn: boolean;
+}
+
+export interface LagFigures {
+  offset_lag: number;
+  time_lag_ms: number;
+  age_ms: number;
+}
+
+export interface Lag extends LagFigures {
+  cluster: string;
+  group_id: string;
+  status: LagStatus;
+  reason: string;
+  unknown_partitions?: number;
+}
+
+export interface LagDetail extends Lag {
+  topic?: string;
+  time_lag_error_ms: number;
+  catch_up_ms: number;
+  time_to_loss_ms: number;
+  lost_records: number;
+  observed_at: number;
+}
+
+export interface Rollup extends LagDetail {
+  members: number;
+  topics: number;
+  partitions: number;
+  unknown_offset_lag_partitions: number;
+  unknown_time_lag_partitions: number;
+}
+
+export interface LagRow extends LagDetail {
+  partition_id: number;
+  committed_offset: number;
+  log_end_offset: number;
+  client_id: string;
+  client_host: string;
+}
+
+export interface LagHistory {
+  max_gap_ms: number;
+  points: (LagFigures & { at: number })[] | null;
+}
+
+export interface Staleness {
+  ms: number;
+  job?: string;
+  job_ms?: number;
+  at_least?: boolean;
+}
+
+export interface Node {
+  id: string;
+  type: "Dataset" | "Job" | "Column";
+  kind: string;
+  label: string;
+  layer: number;
+  owner?: string;
+  attributes?: Record<string, string>;
+  members?: string[];
+  dataType?: string;
+  nullable?: boolean;
+  doc?: string;
+  since?: string;
+  confidence?: Confidence;
+  coverage?: number;
+  uncertain?: boolean;
+  missing?: boolean;
+  sources?: string[] | null;
+  env?: string;
+  updatedAt?: number;
+  lag?: Lag;
+  staleness?: Staleness;
+}
+
+/** DERIVED_FROM points against the flow of data. */
+export interface Edge {
+  source: string;
+  target: string;
+  type: "CONSUMES" | "PRODUCES" | "DERIVED_FROM" | "BELONGS_TO";
+  confidence: Confidence;
+  job?: string;
+  expression?: string;
+  transform?: "copied" | "transformed" | "aggregated";
+  edgeCount?: number;
+  lag?: Lag;
+}
+
+export interface Walk {
+  nodes: Node[];
+  edges: Edge[];
+  truncated: boolean;
+  omitted: number;
+  warnings: string[];
+}
+
+export interface NodeDetail {
+  node: Node;
+  fields: Node[];
+}
+
+export interface FieldChange {
+  kind: string;
+  field: string;
+  from?: string;
+  to?: string;
+  likely?: boolean;
+  harmless?: boolean;
+  detail?: string;
+}
+
+export interface Affected {
+  id: string;
+  kind: string;
+  label: string;
+  owner?: string;
+  layer: number;
+  certainty: "sure" | "possible";
+  effect: Effect;
+  job?: string;
+  expression?: string;
+  detail?: string;
+  confidence?: Confidence;
+  path: string[] | null;
+}
+
+export interface Unknown {
+  id: string;
+  reason: string;
+}
+
+export interface Impact {
+  seq: number;
+  at: number;
+  dataset: string;
+  version?: string;
+  previousVersion?: string;
+  changes: FieldChange[];
+  severity: Severity;
+  datasets: Affected[];
+  columns: Affected[];
+  jobs: Affected[];
+  unknowns: Unknown[];
+  pinned?: { job: string; version: string; current: string }[];
+  owners: string[];
+  totals: { datasets: number; columns: number; jobs: number; dashboards: number };
+  truncated: boolean;
+}
+
+export interface Trace {
+  origins: { id: string; kind: string; label: string; owner?: string; certainty: "sure" | "possible" }[];
+  unknowns: Unknown[];
+}
+
+export interface Change {
+  seq: number;
+  op: "added" | "updated" | "removed";
+  at: number;
+  node?: Node;
+  edge?: Edge;
+  before: Node | Edge | null;
+}
+
+export interface Timeline<T> {
+  records: T[];
+  /** The value of `before` for the next page, or -1 at the beginning. */
+  next: number;
+}
+
+export interface Source {
+  source: string;
+  succeededAt: number;
+  polledAt: number;
+  things: number;
+  stale: boolean;
+  error?: string;
+  warnings?: string[];
+  problems?: string[];
+}
+
+export interface Coverage {
+  gaps: { kind: string; title: string; remedy: string; ids: string[]; of: number }[];
+  confidence: { confidence: Confidence; edges: number; share: number; remedy?: string }[];
+}

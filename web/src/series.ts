@@ -1,0 +1,16 @@
+import type { LagFigures, LagHistory } from "./api/shapes";
+
+export type Series = [seconds: number[], ...lines: (number | null)[][]];
+
+/** A chart's data. Unknown lag, and a time that nobody watched, are gaps in the line and never zeros. */
+export function seriesOf({ points, max_gap_ms }: LagHistory, figures: (keyof LagFigures)[]): Series {
+  const rows = (points ?? []).flatMap((point, i, all) => {
+    const last = all[i - 1];
+    const unwatched = last && point.at - last.at > max_gap_ms;
+    return unwatched ? [{ at: last.at + 1, offset_lag: -1, time_lag_ms: -1, age_ms: -1 }, point] : [point];
+  });
+  return [
+    rows.map((row) => row.at / 1000),
+    ...figures.map((name) => rows.map((row) => (row[name] < 0 ? null : row[name]))),
+  ];
+}

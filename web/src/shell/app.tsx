@@ -1,0 +1,102 @@
+import { Compass, Unplug } from "lucide";
+import type { ComponentChildren, FunctionComponent } from "preact";
+import { useEffect, useErrorBoundary, useState } from "preact/hooks";
+import { type ApiError, api, request } from "../api/client";
+import type { Session, Status } from "../api/shapes";
+import { StatusContext } from "../api/status";
+import { useApi } from "../api/use-api";
+import { duration } from "../format";
+import { href, type Route, useRoute } from "../route";
+import { Icon } from "../ui/icon";
+import { Answer, Empty } from "../ui/states";
+import { ChangesView } from "../views/changes";
+import { CoverageView } from "../views/coverage";
+import { GraphView } from "../views/graph";
+import { Home } from "../views/home";
+import { ImpactView } from "../views/impact";
+import { LagView } from "../views/lag";
+import { Header } from "./header";
+import { SignIn } from "./sign-in";
+
+const statusEveryMs = 2000;
+
+const views = new Map<string, FunctionComponent<{ route: Route }>>([
+  ["", Home],
+  ["graph", GraphView],
+  ["impact", ImpactView],
+  ["lag", LagView],
+  ["changes", ChangesView],
+  ["coverage", CoverageView],
+]);
+
+export function App() {
+  const route = useRoute();
+  const [revision, setRevision] = useState(0);
+  const recheck = () => setRevision((n) => n + 1);
+  const session = useApi<Session>(api("session"), { revision }).data;
+  const status = useApi<Status>(session?.signedIn === false ? undefined : api("status"), { every: statusEveryMs, revision });
+  useSearchKey();
+
+  if (session?.signedIn === false || status.error?.status === 401) return <SignIn onDone={recheck} />;
+  const signOut = () => request(api("session"), { method: "DELETE" }).then(recheck, recheck);
+  const View = views.get(route.view) ?? NoView;
+  return (
+    <>
+      <Header route={route} status={status.data} onSignOut={session?.required ? signOut : undefined} />
+      {status.data && <Notice status={status.data} error={status.error} />}
+      <main key={route.view} class={status.error ? "cut-off" : undefined}>
+        <Answer to={status.data ? { data: status.data } : status}>
+          {(status) => (
+            <StatusContext.Provider value={status}>
+              <Boundary>
+                <View route={route} />
+              </Boundary>
+            </StatusContext.Provider>
+          )}
+        </Answer>
+      </main>
+    </>
+  );
+}
+
+/** Says so when what the page shows is not current. */
+function Notice({ status, error }: { status: Status; error?: ApiError }) {
+  const { now, stateLostAt, waiting } = status;
+  const text = error
+    ? `The server cannot be reached. What you see is from ${new Date(now).toLocaleTimeString()}. Trying again…`
+    : stateLostAt
+      ? `Watershed cannot reach its state cluster. Lineage is ${duration(now - stateLostAt)} old, and lag turns to unknown.`
+      : waiting && `Watershed is starting, and waits for ${waiting}.`;
+  if (!text) return null;
+  return (
+    <p class={`notice tone-${error || stateLostAt ? "bad" : "warn"}`} role="alert">
+      <Icon of={Unplug} /> {text}
+    </p>
+  );
+}
+
+function NoView() {
+  return (
+    <Empty icon={Compass} title="There is no such view">
+      <a href={href("")}>Go to the start</a>
+    </Empty>
+  );
+}
+
+function Boundary({ children }: { children: ComponentChildren }) {
+  const [error] = useErrorBoundary((thrown) => reportError(thrown));
+  return error ? <Empty title="This view failed">{String(error)}. Reload the page.</Empty> : children;
+}
+
+function useSearchKey(): void {
+  useEffect(() => {
+    const onKeyDown = (event: KeyboardEvent) => {
+      const typing = event.target instanceof Element && event.target.matches("input, select");
+      if (event.ctrlKey || event.metaKey ? event.key !== "k" : event.key !== "/" || typing) return;
+      event.preventDefault();
+      document.querySelector<HTMLElement>("[role=combobox]")?.focus();
+    };
+    addEventListener("keydown", onKeyDown);
+    return () => removeEventListener("keydown", onKeyDown);
+  }, []);
+}

@@ -1,0 +1,120 @@
+import { ArrowRight, History, X } from "lucide";
+import type { ComponentChildren } from "preact";
+import { api } from "../api/client";
+import type { Change, Impact, Timeline } from "../api/shapes";
+import { useStatus } from "../api/status";
+import { useApi } from "../api/use-api";
+import { differences } from "../difference";
+import { go, href, type Route } from "../route";
+import { IconButton, Pill } from "../ui/controls";
+import { Icon } from "../ui/icon";
+import { BeforeAfter, ImpactRecord } from "../ui/impact-parts";
+import { Ago, Heading, Name, Sheet, useTitle } from "../ui/parts";
+import { Search } from "../ui/search";
+import { Answer, Empty } from "../ui/states";
+import { nameOf } from "../uid";
+
+export function ChangesView({ route }: { route: Route }) {
+  const uid = route.get("uid");
+  useTitle(uid && nameOf(uid), "Changes");
+  const filter = uid ? (
+    <span class="chip">
+      <Name id={uid} />
+      <IconButton icon={X} label="Show the changes of everything" onClick={() => go(href("changes"))} />
+    </span>
+  ) : (
+    <Search label="Only one dataset, job or field" onPick={(uid) => go(href("changes", { uid }))} />
+  );
+  return (
+    <div class="page">
+      <Heading title="Changes" aside={filter}>
+        What changed in schemas and in the graph, newest first.
+      </Heading>
+      <div class="columns mirrored">
+        <Records<Impact> route={route} name="impacts" title="Schema changes" empty="When a schema changes, this tells what it reached.">
+          {(record) => <ImpactRecord of={record} />}
+        </Records>
+        <Records<Change> route={route} name="changes" title="Graph changes" empty="Every node and edge that is added, updated or removed shows here.">
+          {(change) => <GraphChange of={change} />}
+        </Records>
+      </div>
+    </div>
+  );
+}
+
+interface RecordsProps<T> {
+  route: Route;
+  /** The API's route, and the parameter that holds the page. */
+  name: "impacts" | "changes";
+  title: string;
+  empty: string;
+  children(record: T): ComponentChildren;
+}
+
+function Records<T extends { seq: number }>({ route, name, title, empty, children }: RecordsProps<T>) {
+  const before = route.get(name);
+  const { seq } = useStatus();
+  const url = api(name, { uid: route.get("uid"), env: route.get("env"), before, limit: 40 });
+  const timeline = useApi<Timeline<T>>(url, { revision: before || seq });
+  return (
+    <Sheet title={title} aside={before && <a href={route.with({ [name]: undefined })}>Back to the newest</a>}>
+      <Answer to={timeline}>
+        {({ records, next }) => (
+          <>
+            {records.length === 0 && (
+              <Empty icon={History} title={next < 0 ? "None on record" : "None lately"}>
+                {empty}
+              </Empty>
+            )}
+            <ol class="list">
+              {records.map((record) => (
+                <li key={record.seq}>{children(record)}</li>
+              ))}
+            </ol>
+            {next >= 0 && (
+              <a class="more" href={route.with({ [name]: next })} onClick={(event) => event.currentTarget.closest("main")?.scrollTo(0, 0)}>
+                Older
+              </a>
+            )}
+          </>
+        )}
+      </Answer>
+    </Sheet>
+  );
+}
+
+const tones = { added: "good", updated: "warn", removed: "bad" } as const;
+
+function GraphChange({ of }: { of: Change }) {
+  const { op, node, edge } = of;
+  const [from, to] = edge?.type === "DERIVED_FROM" ? [edge.target, edge.source] : [edge?.source, edge?.target];
+  return (
+    <details open={op === "updated"}>
+      <summary class="line">
+        <span class="op">
+          <Pill tone={tones[op]}>{op}</Pill>
+        </span>
+        {node && <Name {...node} />}
+        {from && to && (
+          <>
+            <Name id={from} />
+            <Icon of={ArrowRight} />
+            <Name id={to} />
+          </>
+        )}
+        <small class="end">
+          <Ago at={of.at} />
+        </small>
+      </summary>
+      <dl class="facts">
+        {differences(of).flatMap(({ name, before, after }) => [
+          <dt key={`dt ${name}`}>{name}</dt>,
+          <dd key={`dd ${name}`}>
+            <BeforeAfter before={before} after={after} />
+          </dd>,
+        ])}
+      </dl>
+      {op !== "removed" && <a href={href("graph", { uid: node?.id ?? to })}>Show in the graph</a>}
+    </details>
+  );
+}

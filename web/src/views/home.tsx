@@ -1,0 +1,65 @@
+import { CircleCheck, Plug } from "lucide";
+import { api } from "../api/client";
+import type { Impact, Rollup, Source, Timeline } from "../api/shapes";
+import { useStatus } from "../api/status";
+import { refreshMs, useApi } from "../api/use-api";
+import { plural } from "../format";
+import { href, type Route } from "../route";
+import { ImpactRecord } from "../ui/impact-parts";
+import { groupColumn, lagColumns, NoGroups, rollupKey } from "../ui/lag-parts";
+import { List, Sheet, useTitle } from "../ui/parts";
+import { Sources } from "../ui/sources";
+import { Answer, Empty } from "../ui/states";
+import { Table } from "../ui/table";
+import { Picker } from "./picker";
+
+export function Home({ route }: { route: Route }) {
+  useTitle();
+  const { datasets, jobs, columnEdges, seq } = useStatus();
+  const env = route.get("env");
+  const groups = useApi<Rollup[]>(api("lag/groups", { env }), { every: refreshMs });
+  const impacts = useApi<Timeline<Impact>>(api("impacts", { env, limit: 30 }), { revision: seq });
+  const sources = useApi<Source[]>(api("sources"), { every: refreshMs });
+  const stale = sources.data?.filter((source) => source.stale).length;
+  return (
+    <div class="page">
+      <Picker title="Follow any field, from its origin to its last reader" label="Search datasets, jobs and fields" view="graph">
+        {plural(datasets, "dataset")}, {plural(jobs, "job")} and {plural(columnEdges, "field edge")}
+        {env && " in all environments"}
+      </Picker>
+      <div class="columns">
+        <Sheet title="Furthest behind" aside={<a href={href("lag")}>All groups</a>}>
+          <Answer to={groups}>{(rows) => <FurthestBehind rows={rows} />}</Answer>
+        </Sheet>
+        <div class="rows">
+          <Sheet title="Recent breaking changes" aside={<a href={href("changes")}>All changes</a>}>
+            <Answer to={impacts}>{({ records }) => <Breaking records={records} />}</Answer>
+          </Sheet>
+          <Sheet title={stale ? plural(stale, "stale source") : "Sources"} aside={<a href={href("coverage")}>Coverage</a>}>
+            <Answer to={sources}>
+              {(all) => (all.length ? <Sources of={all} remarks={1} /> : <Empty icon={Plug} title="No source has been polled yet" />)}
+            </Answer>
+          </Sheet>
+        </div>
+      </div>
+    </div>
+  );
+}
+
+function FurthestBehind({ rows }: { rows: Rollup[] }) {
+  if (rows.length === 0) return <NoGroups />;
+  // A group that may be behind by any amount goes before those that are caught up.
+  const weight = (row: Rollup) => (row.age_ms > 0 ? row.age_ms : row.offset_lag === 0 ? 0 : 0.5);
+  const worst = rows.toSorted((a, b) => weight(b) - weight(a) || b.offset_lag - a.offset_lag).slice(0, 10);
+  return <Table rows={worst} rowKey={rollupKey} columns={[groupColumn(rows), lagColumns.status, lagColumns.offset, lagColumns.age]} />;
+}
+
+function Breaking({ records }: { records: Impact[] }) {
+  const harmful = records.filter((record) => record.severity !== "safe").slice(0, 3);
+  if (harmful.length) return <List of={harmful}>{(record) => <ImpactRecord of={record} />}</List>;
+  return (
+    <Empty icon={CircleCheck} title="No breaking changes">
+      A schema change that reaches a reader shows here as it happens.
+    </Empty>
+  );
+}

@@ -1,0 +1,127 @@
+import { CircleCheck } from "lucide";
+import { useMemo, useState } from "preact/hooks";
+import type { Affected, Effect, Impact } from "../api/shapes";
+import { count, plural } from "../format";
+import { Canvas, Legend } from "../graph/canvas";
+import { impactScene, isDirect, maxCards } from "../graph/impact-scene";
+import { shapeOf } from "../graph/scene";
+import { go, href } from "../route";
+import { Pill } from "../ui/controls";
+import { severities } from "../ui/impact-parts";
+import { List, NodeLink, Sheet, Tile, Unknowns } from "../ui/parts";
+import { Empty } from "../ui/states";
+import { nameOf } from "../uid";
+
+const uses: Record<Effect, string> = {
+  copied: "Passes it on as it is",
+  converted: "Computes from it",
+  read: "Reads it",
+  filtered: "Filters, joins or groups by it",
+  "type-mismatch": "Declares a type that no longer fits",
+  unknown: "Its use of fields is not known",
+};
+
+export function ImpactReport({ impact, start }: { impact: Impact; start: string }) {
+  const { totals, jobs, columns, datasets, owners, unknowns, pinned = [] } = impact;
+  const { label, tone } = severities[impact.severity];
+  const having = (all: Affected[], ...effects: Effect[]) => all.filter((one) => effects.includes(one.effect));
+  return (
+    <>
+      <div class="tiles">
+        <Tile label="Verdict" value={label} tone={tone}>
+          {unknowns.length ? `Knowledge ends in ${plural(unknowns.length, "place")}` : "No known gap on the way"}
+        </Tile>
+        <Tile label="Jobs" value={count(totals.jobs)}>
+          {count(jobs.filter(isDirect).length)} direct
+        </Tile>
+        <Tile label="Datasets" value={count(totals.datasets - totals.dashboards)}>
+          {plural(totals.columns, "field")}
+        </Tile>
+        <Tile label="Dashboards" value={count(totals.dashboards)} />
+        <Tile label="Owners to tell" value={count(owners.length)}>
+          <span title={owners.join(", ")}>{owners.join(", ")}</span>
+        </Tile>
+      </div>
+      {impact.truncated && <p class="outdated">The lists were cut to fit a record. The totals are whole.</p>}
+      {totals.jobs + totals.datasets > 0 ? (
+        <Blast impact={impact} start={start} />
+      ) : (
+        <div class="sheet">
+          <Empty icon={CircleCheck} title="It reaches nothing that Watershed knows of" />
+        </div>
+      )}
+      <div class="masonry">
+        <Group title="Type mismatches" hint="They declare a type that no longer fits" of={having([...jobs, ...columns, ...datasets], "type-mismatch")} />
+        <Group title="Jobs" hint="The nearest come first" of={jobs} isJobs />
+        <Group title="Conversions" hint="Check each expression" of={having(columns, "converted")} />
+        <Group title="Copies" hint="They carry the value as it is" of={having(columns, "copied")} />
+        <Group title="Other fields" hint="Reached in another way" of={having(columns, "read", "filtered", "unknown")} />
+        <Group title="Datasets" of={datasets.filter((one) => one.kind !== "dashboard")} />
+        <Group title="Dashboards" of={datasets.filter((one) => one.kind === "dashboard")} />
+        {pinned.length > 0 && (
+          <Sheet title="Held to an older schema">
+            <Unknowns of={pinned.map((pin) => ({ id: pin.job, reason: `reads version ${pin.version}; the current one is ${pin.current}` }))} />
+          </Sheet>
+        )}
+        {unknowns.length > 0 && (
+          <Sheet title="Where knowledge ends">
+            <Unknowns of={unknowns} />
+          </Sheet>
+        )}
+      </div>
+    </>
+  );
+}
+
+function Blast({ impact, start }: { impact: Impact; start: string }) {
+  const scene = useMemo(() => impactScene(impact, start), [impact, start]);
+  const [selected, select] = useState<string>();
+  return (
+    <div class="sheet blast">
+      <Canvas scene={scene} subject={shapeOf(scene)} embedded selected={selected} onPick={(hit) => select(hit?.card.id)} onEnter={({ id }) => go(href("graph", { uid: id }))}>
+        {scene.cards.length >= maxCards && (
+          <div class="notes">
+            <p class="float">The nearest {maxCards} are drawn. The lists have them all.</p>
+          </div>
+        )}
+        <Legend of={["direct", "mismatch", "dataset", "job", "column", "possible"]} />
+      </Canvas>
+    </div>
+  );
+}
+
+function Group({ title, hint, of, isJobs }: { title: string; hint?: string; of: Affected[]; isJobs?: boolean }) {
+  if (of.length === 0) return null;
+  const heading = (
+    <>
+      {title} <span class="muted">{count(of.length)}</span>
+    </>
+  );
+  return (
+    <Sheet title={heading} aside={<small>{hint}</small>}>
+      <List of={of} first={12}>
+        {(one) => {
+          const expression = one.effect !== "copied" && one.expression;
+          const remark = one.detail || (isJobs && uses[one.effect]);
+          return (
+            <div class="stack">
+              <div class="line">
+                <NodeLink {...one} />
+                {isJobs && isDirect(one) && <Pill tone="job">direct</Pill>}
+                {one.effect === "type-mismatch" && <Pill tone="bad">mismatch</Pill>}
+                {one.certainty === "possible" && <Pill tone="muted">possibly</Pill>}
+                <small class="end clip">{one.owner}</small>
+              </div>
+              {(expression || remark) && (
+                <small>
+                  {expression && <code>{expression}</code>} {expression && !isJobs && one.job && `in ${nameOf(one.job)} `}
+                  {remark}
+                </small>
+              )}
+            </div>
+          );
+        }}
+      </List>
+    </Sheet>
+  );
+}

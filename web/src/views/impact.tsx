@@ -1,0 +1,118 @@
+import { Download, Waypoints } from "lucide";
+import { api } from "../api/client";
+import type { Impact, NodeDetail, Timeline } from "../api/shapes";
+import { useStatus } from "../api/status";
+import { useApi } from "../api/use-api";
+import { adjust, go, href, type Route } from "../route";
+import { LinkButton, Segments, Select } from "../ui/controls";
+import { FieldChanges, versions } from "../ui/impact-parts";
+import { Ago, Heading, Name, useTitle } from "../ui/parts";
+import { Answer, Empty } from "../ui/states";
+import { entityOf, fieldName, isColumn, nameOf, splitColumn } from "../uid";
+import { ImpactReport } from "./impact-report";
+import { Picker } from "./picker";
+
+const kinds = { remove: "Remove", rename: "Rename", retype: "Change type", meaning: "Change meaning" };
+const types = ["string", "int", "long", "float", "double", "boolean", "bytes", "decimal(9,2)", "timestamp(ms)"];
+const explanations: Record<string, string> = {
+  remove: "What breaks if this field is removed.",
+  rename: "What breaks if this field gets another name.",
+  retype: "What breaks if this field gets another type.",
+  meaning: "What goes wrong, with no error, if its unit or sense changes, as from °C to °F.",
+};
+
+export function ImpactView({ route }: { route: Route }) {
+  const [uid, record] = [route.get("uid"), route.get("record")];
+  useTitle(uid && nameOf(uid), "Impact");
+  return (
+    <div class="page">
+      {record ? (
+        <Recorded uid={uid} seq={Number(record)} />
+      ) : uid ? (
+        <WhatIf key={uid} uid={uid} asked={route.get("change")} />
+      ) : (
+        <Picker title="What would a change break?" label="Choose a field, dataset or job" view="impact">
+          See every job, table and dashboard that it reaches, and who owns them.
+        </Picker>
+      )}
+    </div>
+  );
+}
+
+function WhatIf({ uid, asked }: { uid: string; asked: string }) {
+  const { seq: revision } = useStatus();
+  const change = isColumn(uid) ? asked || "remove" : "";
+  const [kind = "", type = ""] = change.split("=");
+  const detail = useApi<NodeDetail>(api("lineage/node", { uid: entityOf(uid) }), { revision }).data;
+  const impact = useApi<Impact>(api("lineage/impact", { uid, change }), { revision });
+  const present = detail?.fields.find(({ id }) => id === uid)?.dataType;
+  const fields = Object.fromEntries(detail?.fields.map(({ id }) => [id, fieldName(splitColumn(id)[1] ?? "")]) ?? []);
+  const sheet = (format: string, extension: string) => ({
+    href: api("lineage/impact", { uid, change, format }),
+    download: `impact-${nameOf(uid).slice(0, 80)}.${extension}`,
+  });
+  const actions = (
+    <>
+      <LinkButton icon={Waypoints} href={href("graph", { uid })}>
+        Lineage
+      </LinkButton>
+      <LinkButton icon={Download} {...sheet("csv", "csv")}>
+        CSV
+      </LinkButton>
+      <LinkButton icon={Download} class="primary" {...sheet("markdown", "md")}>
+        Export review sheet
+      </LinkButton>
+    </>
+  );
+  return (
+    <>
+      <Heading title={<Name id={uid} kind={isColumn(uid) ? undefined : detail?.node.kind} label={detail?.node.label} />} aside={!impact.error && actions}>
+        {explanations[kind] ?? "What depends on it, and so breaks if it stops or is removed."}
+      </Heading>
+      {detail?.fields.length ? (
+        <div class="controls">
+          <Select label="Field" options={{ [entityOf(uid)]: "The whole dataset", ...fields }} value={uid} onChange={(uid) => go(href("impact", { uid, change }))} />
+          {change && (
+            <Segments label="Kind of change" options={kinds} value={kind} onChange={(kind) => adjust({ change: kind === "retype" ? `retype=${types.find((one) => one !== present)}` : kind })} />
+          )}
+          {kind === "retype" && (
+            <>
+              <span class="muted">{present && `from ${present} `}to</span>
+              <Select label="New type" options={Object.fromEntries(types.map((one) => [one, one]))} value={type} onChange={(type) => adjust({ change: `retype=${type}` })} />
+            </>
+          )}
+        </div>
+      ) : null}
+      <Answer to={impact}>{(answer) => <ImpactReport impact={answer} start={uid} />}</Answer>
+    </>
+  );
+}
+
+/** A change that has happened, with what it reached at that time. */
+function Recorded({ uid, seq }: { uid: string; seq: number }) {
+  const timeline = useApi<Timeline<Impact>>(api("impacts", { uid, limit: 500 }));
+  return (
+    <Answer to={timeline}>
+      {({ records }) => {
+        const record = records.find((one) => one.seq === seq);
+        if (!record) return <Empty title="This record is gone">It may have outlived the topic's retention.</Empty>;
+        const [only, second] = record.changes.filter((change) => !change.harmless);
+        const lineage = (
+          <LinkButton icon={Waypoints} href={href("graph", { uid })}>
+            Lineage now
+          </LinkButton>
+        );
+        return (
+          <>
+            <Heading title={<Name id={record.dataset} />} aside={lineage}>
+              Its schema changed <Ago at={record.at} />
+              {versions(record) && ` (${versions(record)})`}. This is what the change reached at that time.
+            </Heading>
+            <FieldChanges of={record.changes} />
+            <ImpactReport impact={record} start={only && !second ? `${record.dataset}#${only.field}` : record.dataset} />
+          </>
+        );
+      }}
+    </Answer>
+  );
+}

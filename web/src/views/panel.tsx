@@ -1,0 +1,163 @@
+import { Crosshair, Gauge, History, Radar, X } from "lucide";
+import type { ComponentChildren } from "preact";
+import { api } from "../api/client";
+import type { Impact, Node, NodeDetail, Timeline, Walk } from "../api/shapes";
+import { useStatus } from "../api/status";
+import { refreshMs, useApi } from "../api/use-api";
+import { count, duration, kindName, percent, sentence, stalenessText } from "../format";
+import { href } from "../route";
+import { IconButton, LinkButton } from "../ui/controls";
+import { Badge } from "../ui/icon";
+import { FieldChanges, recordHref, SeverityPill, versions } from "../ui/impact-parts";
+import { Figure, lagHref, StatusPill } from "../ui/lag-parts";
+import { Ago, List, NodeLink, roleOf, Sheet } from "../ui/parts";
+import { Answer } from "../ui/states";
+import { entityOf, fieldName, splitColumn } from "../uid";
+import { FieldPath } from "./field-path";
+
+interface Props {
+  id: string;
+  isStart: boolean;
+  /** The walk from this node, if it is the lit field. */
+  path?: Walk;
+  onField(id: string): void;
+  onClose(): void;
+}
+
+export function Panel({ id, isStart, path, onField, onClose }: Props) {
+  const detail = useApi<NodeDetail>(api("lineage/node", { uid: id }), { every: refreshMs });
+  return (
+    <aside class="panel" aria-label="Details">
+      <Answer to={detail}>
+        {({ node, fields }) => (
+          <>
+            <header>
+              <Badge kind={node.kind} role={roleOf(node)} />
+              <div>
+                <h2>{node.type === "Column" ? pathOf(node) : node.label}</h2>
+                <small>{kindName(node.kind)}</small>
+              </div>
+              <IconButton icon={X} label="Close the panel" onClick={onClose} />
+            </header>
+            <code class="uid">{node.id}</code>
+            <Actions node={node} isStart={isStart} />
+            <Facts node={node} />
+            {node.type === "Column" && <FieldPath id={node.id} path={path} />}
+            {node.type === "Dataset" && <Fields fields={fields} onField={onField} />}
+            {node.type === "Dataset" && fields.length > 0 && <Versions id={node.id} />}
+          </>
+        )}
+      </Answer>
+    </aside>
+  );
+}
+
+const pathOf = (column: Node) => fieldName(splitColumn(column.id)[1] ?? "");
+
+function Actions({ node, isStart }: { node: Node; isStart: boolean }) {
+  const uid = node.id;
+  const [, cluster, topic] = /^kafka:\/\/([^/]+)\/([^#]+)$/.exec(uid) ?? [];
+  const lag = node.lag ? lagHref(node.lag) : topic && href("lag", { cluster, topic });
+  return (
+    <div class="controls">
+      <LinkButton icon={Radar} class="primary" href={href("impact", { uid })}>
+        Impact
+      </LinkButton>
+      <LinkButton icon={History} href={href("changes", { uid })}>
+        Changes
+      </LinkButton>
+      {lag && (
+        <LinkButton icon={Gauge} href={lag}>
+          Lag
+        </LinkButton>
+      )}
+      {!isStart && (
+        <LinkButton icon={Crosshair} href={href("graph", { uid })}>
+          Start here
+        </LinkButton>
+      )}
+    </div>
+  );
+}
+
+function Facts({ node }: { node: Node }) {
+  const { lag, staleness } = node;
+  const isField = node.type === "Column";
+  const facts = Object.entries<ComponentChildren>({
+    Dataset: isField && <NodeLink id={entityOf(node.id)} />,
+    Type: node.dataType && `${node.dataType}${node.nullable ? ", nullable" : ""}`,
+    Missing: node.missing && "A job refers to it, but its dataset has no such field.",
+    Uncertain: node.uncertain && "Its presence or its type is not sure.",
+    "Seen in": node.coverage && `${percent(node.coverage)} of sampled records`,
+    Since: node.since && `version ${node.since}`,
+    Description: node.doc,
+    Confidence: node.confidence,
+    Owner: node.owner ?? (!isField && <span class="unknown">none known</span>),
+    Environment: node.env,
+    Status: lag && <StatusPill of={lag} />,
+    Reason: lag?.reason,
+    "Offset lag": lag && <Figure value={lag.offset_lag} as={count} lacking={lag.unknown_partitions} />,
+    Age: lag && <Figure value={lag.age_ms} as={duration} lacking={lag.unknown_partitions} />,
+    Staleness: staleness && sentence(stalenessText(staleness)),
+    "Slowest job": staleness?.job && <NodeLink id={staleness.job} />,
+    Includes: node.members?.join("\n"),
+    Sources: node.sources?.join("\n"),
+    Changed: node.updatedAt && <Ago at={node.updatedAt} />,
+  });
+  for (const [name, value] of Object.entries(node.attributes ?? {})) facts.push([sentence(name.replace(/[._]/g, " ")), value]);
+  return (
+    <dl class="facts">
+      {facts.flatMap(([name, value], i) => (value ? [<dt key={`dt ${i}`}>{name}</dt>, <dd key={`dd ${i}`}>{value}</dd>] : []))}
+    </dl>
+  );
+}
+
+function Fields({ fields, onField }: { fields: Node[]; onField(id: string): void }) {
+  return (
+    <Sheet title="Fields" aside={<small>{count(fields.length)}</small>}>
+      {fields.length === 0 && <p class="muted">No source describes its fields.</p>}
+      <List of={fields} first={30}>
+        {(field) => (
+          <button type="button" class="line field" title={field.doc ?? pathOf(field)} onClick={() => onField(field.id)}>
+            <i class="key key-column" />
+            <bdi class="clip">{pathOf(field)}</bdi>
+            {field.uncertain && <abbr title="Uncertain">?</abbr>}
+            <small class={field.missing ? "end text-bad" : "end clip"}>{field.missing ? "missing" : field.dataType}</small>
+          </button>
+        )}
+      </List>
+    </Sheet>
+  );
+}
+
+function Versions({ id }: { id: string }) {
+  const records = useApi<Timeline<Impact>>(api("impacts", { uid: id }), { revision: useStatus().seq });
+  return (
+    <Sheet title="Schema versions">
+      <Answer to={records}>
+        {({ records }) => {
+          const own = records.filter((record) => record.dataset === id);
+          if (own.length === 0) return <p class="muted">No change of its schema is on record.</p>;
+          return (
+            <List of={own}>
+              {(record) => (
+                <div class="stack">
+                  <div class="line">
+                    <a class="clip" href={recordHref(record)}>
+                      {versions(record) || "New schema"}
+                    </a>
+                    <SeverityPill of={record.severity} />
+                    <small class="end">
+                      <Ago at={record.at} />
+                    </small>
+                  </div>
+                  <FieldChanges of={record.changes} />
+                </div>
+              )}
+            </List>
+          );
+        }}
+      </Answer>
+    </Sheet>
+  );
+}

@@ -1,0 +1,19 @@
+import type { Params } from "../src/query";
+import { plant } from "./server";
+
+/** Every view of the demo, by name. */
+export const views: Record<string, [view: string, params?: Params]> = {
+  home: [""],
+  graph: ["graph", { uid: plant.rawTemp }],
+  "graph-fields": ["graph", { uid: plant.rawEnv, open: plant.rawEnv, field: plant.temperature }],
+  "graph-field": ["graph", { uid: plant.temperature }],
+  "graph-lag": ["graph", { uid: `group://prod-cluster/${plant.slowGroup}` }],
+  "impact-start": ["impact"],
+  impact: ["impact", { uid: plant.temperature, change: "meaning" }],
+  "impact-retype": ["impact", { uid: plant.temperature, change: "retype=string" }],
+  lag: ["lag"],
+  "lag-partitions": ["lag", { group: plant.slowGroup, topic: "iot.device.battery" }],
+  changes: ["changes"],
+  coverage: ["coverage"],
+  "not-found": ["graph", { uid: "kafka://prod-cluster/iot.temp" }],
+};
