@@ -6,10 +6,19 @@ import { eventually, patienceMs } from "./server";
 
 export function launch(): Promise<Browser> {
   const folders = process.env.PATH?.split(delimiter) ?? [];
-  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((folder) => join(folder, name)));
+  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+    folders.map((folder) => join(folder, name)),
+  );
   const executablePath = process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
   if (!executablePath) throw new Error("install Chromium, or set CHROMIUM to its path");
-  const args = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+  const args = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+  ];
   return chromium.launch({ executablePath, args });
 }
 
@@ -42,7 +51,10 @@ function watchCanvas(): void {
   canvas.fillText = function (text, x, y) {
     fillText.call(this, text, x, y);
     if (!this.canvas.closest(".stage")) return;
-    const toWindow = new DOMMatrix().translate(origin.x, origin.y).scale(1 / devicePixelRatio).multiply(this.getTransform());
+    const toWindow = new DOMMatrix()
+      .translate(origin.x, origin.y)
+      .scale(1 / devicePixelRatio)
+      .multiply(this.getTransform());
     const at = toWindow.transformPoint({ x, y });
     const width = this.measureText(text).width * toWindow.a;
     window.painted.push({ text, x: at.x, y: at.y, width, colour: String(this.fillStyle), opacity: this.globalAlpha });
@@ -94,7 +106,9 @@ export class Tab {
   /** Waits until nothing is loading, and that has been painted. */
   async settled(): Promise<void> {
     const calm = () =>
-      document.querySelector("main > *") && !document.querySelector(".loading") && (!document.querySelector(".stage") || window.painted.length > 0);
+      document.querySelector("main > *") &&
+      !document.querySelector(".loading") &&
+      (!document.querySelector(".stage") || window.painted.length > 0);
     for (let round = 0; round < 3; round++) {
       await this.page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
       await eventually("the view", () => this.page.evaluate(calm));

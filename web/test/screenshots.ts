@@ -14,7 +14,10 @@ try {
 
   await demo.rename();
   const tab = await Tab.open(browser, demo.url);
-  for (const [name, [view, params]] of Object.entries({ ...views, "impact-record": ["impact", { uid: plant.rawTemp, record: 1 }] } satisfies typeof views)) {
+  for (const [name, [view, params]] of Object.entries({
+    ...views,
+    "impact-record": ["impact", { uid: plant.rawTemp, record: 1 }],
+  } satisfies typeof views)) {
     await tab.page.goto("about:blank");
     await tab.visit(view, params);
     for (const colorScheme of ["light", "dark"] as const) {

@@ -45,7 +45,10 @@ export class Demo {
     const folder = await mkdtemp(join(tmpdir(), "watershed-page-"));
     const files = manifest && [join(folder, "watershed.yaml")];
     if (manifest) await writeFile(join(folder, "watershed.yaml"), manifest.join("\n"));
-    await writeFile(join(folder, "config.yaml"), JSON.stringify({ files, server: readToken && { read_token: readToken } }));
+    await writeFile(
+      join(folder, "config.yaml"),
+      JSON.stringify({ files, server: readToken && { read_token: readToken } }),
+    );
     const demo = new Demo(`http://127.0.0.1:${await freePort()}`, folder);
     await demo.run();
     return demo;
@@ -54,7 +57,10 @@ export class Demo {
   /** Starts it, or starts it again at the same address, and waits until it is ready. */
   async run(): Promise<void> {
     const args = ["demo", "--listen", new URL(this.url).host, "--config", join(this.folder, "config.yaml")];
-    const child = spawn(".out/watershed", args, { stdio: ["ignore", "ignore", "pipe"], env: { ...process.env, TMPDIR: this.folder } });
+    const child = spawn(".out/watershed", args, {
+      stdio: ["ignore", "ignore", "pipe"],
+      env: { ...process.env, TMPDIR: this.folder },
+    });
     this.process = child;
     process.once("exit", () => child.kill("SIGKILL"));
     child.stderr.on("data", (text) => {
@@ -71,7 +77,10 @@ export class Demo {
   }
 
   async rename(): Promise<void> {
-    const [code] = await once(spawn(".out/watershed", ["demo", "rename", "--server", this.url], { stdio: "ignore" }), "exit");
+    const [code] = await once(
+      spawn(".out/watershed", ["demo", "rename", "--server", this.url], { stdio: "ignore" }),
+      "exit",
+    );
     if (code === 2) throw new Error("the rename failed");
   }
 

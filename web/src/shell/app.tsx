@@ -34,7 +34,10 @@ export function App() {
   const [revision, setRevision] = useState(0);
   const recheck = () => setRevision((n) => n + 1);
   const session = useApi<Session>(api("session"), { revision }).data;
-  const status = useApi<Status>(session?.signedIn === false ? undefined : api("status"), { every: statusEveryMs, revision });
+  const status = useApi<Status>(session?.signedIn === false ? undefined : api("status"), {
+    every: statusEveryMs,
+    revision,
+  });
   useSearchKey();
 
   if (session?.signedIn === false || status.error?.status === 401) return <SignIn onDone={recheck} />;

@@ -37,22 +37,40 @@ export function Header({ route, status, onSignOut }: { route: Route; status?: St
       <Brand />
       <nav aria-label="Views">
         {tabs.map(([view, label]) => (
-          <a key={view} href={href(view, { uid: view !== route.view && hasSubject(view) ? subject : undefined })} aria-current={view === route.view ? "page" : undefined}>
+          <a
+            key={view}
+            href={href(view, { uid: view !== route.view && hasSubject(view) ? subject : undefined })}
+            aria-current={view === route.view ? "page" : undefined}
+          >
             {label}
           </a>
         ))}
       </nav>
       <div class="controls end">
         {status?.ephemeral && (
-          <Pill tone="muted" title="This Watershed keeps its state in memory. History and pushed events end with the process.">
+          <Pill
+            tone="muted"
+            title="This Watershed keeps its state in memory. History and pushed events end with the process."
+          >
             In memory: history ends with the process
           </Pill>
         )}
-        {!hasPicker && <Search label="Search" onPick={(uid) => go(href(route.view === "impact" ? "impact" : "graph", { uid }))} />}
-        {(envs.length > 1 || env) && (
-          <Select label="Environment" options={Object.fromEntries([["", "All environments"], ...envs.map((one) => [one, one])])} value={env} onChange={(env) => go(route.with({ env }))} />
+        {!hasPicker && (
+          <Search label="Search" onPick={(uid) => go(href(route.view === "impact" ? "impact" : "graph", { uid }))} />
         )}
-        <IconButton icon={dark ? Sun : Moon} label={dark ? "Use the light theme" : "Use the dark theme"} onClick={toggleTheme} />
+        {(envs.length > 1 || env) && (
+          <Select
+            label="Environment"
+            options={Object.fromEntries([["", "All environments"], ...envs.map((one) => [one, one])])}
+            value={env}
+            onChange={(env) => go(route.with({ env }))}
+          />
+        )}
+        <IconButton
+          icon={dark ? Sun : Moon}
+          label={dark ? "Use the light theme" : "Use the dark theme"}
+          onClick={toggleTheme}
+        />
         {onSignOut && <IconButton icon={LogOut} label="Sign out" onClick={onSignOut} />}
       </div>
     </header>

@@ -26,7 +26,16 @@ export function SignIn({ onDone }: { onDone(): void }) {
         <p class="muted">
           Enter this server's <code>read_token</code>. You stay signed in for 12 hours.
         </p>
-        <input type="password" aria-label="Token" placeholder="Token" autocomplete="current-password" required value={token} onInput={(event) => setToken(event.currentTarget.value)} ref={focus} />
+        <input
+          type="password"
+          aria-label="Token"
+          placeholder="Token"
+          autocomplete="current-password"
+          required
+          value={token}
+          onInput={(event) => setToken(event.currentTarget.value)}
+          ref={focus}
+        />
         {error && (
           <p class="text-bad" role="alert">
             {sentence(error)}.

@@ -1,10 +1,10 @@
 import { Gauge } from "lucide";
-import { Empty } from "./states";
 import type { Lag, LagDetail, Rollup } from "../api/shapes";
 import { alarm, count, duration, plural, statusOf } from "../format";
 import { href } from "../route";
 import { Pill } from "./controls";
 import { Badge } from "./icon";
+import { Empty } from "./states";
 import type { Column } from "./table";
 
 export function StatusPill({ of }: { of: Lag }) {

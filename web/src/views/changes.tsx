@@ -31,10 +31,20 @@ export function ChangesView({ route }: { route: Route }) {
         What changed in schemas and in the graph, newest first.
       </Heading>
       <div class="columns mirrored">
-        <Records<Impact> route={route} name="impacts" title="Schema changes" empty="When a schema changes, this tells what it reached.">
+        <Records<Impact>
+          route={route}
+          name="impacts"
+          title="Schema changes"
+          empty="When a schema changes, this tells what it reached."
+        >
           {(record) => <ImpactRecord of={record} />}
         </Records>
-        <Records<Change> route={route} name="changes" title="Graph changes" empty="Every node and edge that is added, updated or removed shows here.">
+        <Records<Change>
+          route={route}
+          name="changes"
+          title="Graph changes"
+          empty="Every node and edge that is added, updated or removed shows here."
+        >
           {(change) => <GraphChange of={change} />}
         </Records>
       </div>
@@ -72,7 +82,11 @@ function Records<T extends { seq: number }>({ route, name, title, empty, childre
               ))}
             </ol>
             {next >= 0 && (
-              <a class="more" href={route.with({ [name]: next })} onClick={(event) => event.currentTarget.closest("main")?.scrollTo(0, 0)}>
+              <a
+                class="more"
+                href={route.with({ [name]: next })}
+                onClick={(event) => event.currentTarget.closest("main")?.scrollTo(0, 0)}
+              >
                 Older
               </a>
             )}

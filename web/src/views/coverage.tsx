@@ -48,7 +48,9 @@ export function CoverageView({ route }: { route: Route }) {
               })}
             </div>
             <div class="columns">
-              <div class="rows">{gaps.map((gap) => gap.kind !== "stale-sources" && <Gap key={gap.kind} gap={gap} />)}</div>
+              <div class="rows">
+                {gaps.map((gap) => gap.kind !== "stale-sources" && <Gap key={gap.kind} gap={gap} />)}
+              </div>
               <div class="rows">
                 <Confidence shares={confidence} />
                 <Sheet title="Sources">
@@ -65,7 +67,10 @@ export function CoverageView({ route }: { route: Route }) {
 
 function Gap({ gap: { title, remedy, ids } }: { gap: Coverage["gaps"][number] }) {
   return (
-    <Sheet title={title} aside={<Pill tone={ids.length ? "warn" : "good"}>{ids.length ? count(ids.length) : "None"}</Pill>}>
+    <Sheet
+      title={title}
+      aside={<Pill tone={ids.length ? "warn" : "good"}>{ids.length ? count(ids.length) : "None"}</Pill>}
+    >
       {ids.length > 0 && (
         <>
           <p class="remedy">

@@ -15,8 +15,12 @@ export function FieldPath({ id, path }: { id: string; path?: Walk }) {
   const layers = new Map(path?.nodes.map((node) => [node.id, node.layer]));
   const layerOf = (uid: string) => layers.get(uid) ?? 0;
   const steps = path?.edges.filter((edge) => edge.type === "DERIVED_FROM") ?? [];
-  const upstream = steps.filter((edge) => layerOf(edge.target) < 0).sort((a, b) => layerOf(b.target) - layerOf(a.target));
-  const downstream = steps.filter((edge) => layerOf(edge.target) >= 0).sort((a, b) => layerOf(a.source) - layerOf(b.source));
+  const upstream = steps
+    .filter((edge) => layerOf(edge.target) < 0)
+    .sort((a, b) => layerOf(b.target) - layerOf(a.target));
+  const downstream = steps
+    .filter((edge) => layerOf(edge.target) >= 0)
+    .sort((a, b) => layerOf(a.source) - layerOf(b.source));
   return (
     <>
       <Sheet title="Origin">
@@ -26,7 +30,11 @@ export function FieldPath({ id, path }: { id: string; path?: Walk }) {
               {(origin) => (
                 <div class="stack">
                   <NodeLink id={origin.id} />
-                  <small>{[origin.certainty === "possible" && "Possibly", origin.label, origin.owner].filter(Boolean).join(" · ")}</small>
+                  <small>
+                    {[origin.certainty === "possible" && "Possibly", origin.label, origin.owner]
+                      .filter(Boolean)
+                      .join(" · ")}
+                  </small>
                 </div>
               )}
             </List>

@@ -63,7 +63,10 @@ function Lineage({ asked }: { asked: Asked }) {
   const expand = unfolded.join(",");
   const every = refreshMs * Math.ceil(limit / 1000);
   const walk = useApi<Walk>(api("lineage/graph", { uid, direction, depth, limit, env, groupBy, expand }), { every });
-  const lit = useApi<Walk>(field ? api("lineage/graph", { uid: field, direction: "both", depth: depths.most, env }) : undefined, { every });
+  const lit = useApi<Walk>(
+    field ? api("lineage/graph", { uid: field, direction: "both", depth: depths.most, env }) : undefined,
+    { every },
+  );
   const fields = useFields(open);
 
   const shown = walk.data ?? walk.previous;
@@ -75,7 +78,8 @@ function Lineage({ asked }: { asked: Asked }) {
 
   const toggle = ({ id, folded, layer, open: isOpen }: Card) => {
     if (folded) adjust({ unfold: [...unfolded, String(layer)], node: nothing });
-    else if (isOpen !== undefined) adjust({ open: open.includes(id) ? open.filter((one) => one !== id) : [...open, id], node: id });
+    else if (isOpen !== undefined)
+      adjust({ open: open.includes(id) ? open.filter((one) => one !== id) : [...open, id], node: id });
   };
   const onPick = (hit?: Hit) => {
     if (!hit) field ? unlight(field) : adjust({ node: nothing });
@@ -96,7 +100,13 @@ function Lineage({ asked }: { asked: Asked }) {
         {(answer) => (
           <div class="split">
             {scene && (
-              <Canvas scene={scene} subject={subject.current} selected={selected && entityOf(selected)} onPick={onPick} onEnter={onEnter}>
+              <Canvas
+                scene={scene}
+                subject={subject.current}
+                selected={selected && entityOf(selected)}
+                onPick={onPick}
+                onEnter={onEnter}
+              >
                 <div class="notes">
                   {warnings.map((warning) => (
                     <p key={warning} class="float">
@@ -109,7 +119,14 @@ function Lineage({ asked }: { asked: Asked }) {
               </Canvas>
             )}
             {selected && !selected.startsWith("layer://") && (
-              <Panel key={selected} id={selected} isStart={selected === uid} path={path?.nodes[0]?.id === selected ? path : undefined} onField={light} onClose={() => adjust({ node: nothing })} />
+              <Panel
+                key={selected}
+                id={selected}
+                isStart={selected === uid}
+                path={path?.nodes[0]?.id === selected ? path : undefined}
+                onField={light}
+                onClose={() => adjust({ node: nothing })}
+              />
             )}
           </div>
         )}
@@ -131,13 +148,26 @@ function Toolbar({ asked: { uid, field, direction, depth, selected }, start }: {
         </span>
       )}
       <div class="controls end">
-        <Segments label="Direction" options={directions} value={direction} onChange={(direction) => adjust({ direction })} />
+        <Segments
+          label="Direction"
+          options={directions}
+          value={direction}
+          onChange={(direction) => adjust({ direction })}
+        />
         <fieldset class="stepper" aria-label="Depth">
           <IconButton icon={Minus} label="Less depth" onClick={() => adjust({ depth: Math.max(1, depth - 1) })} />
           <output>Depth {depth}</output>
-          <IconButton icon={Plus} label="More depth" onClick={() => adjust({ depth: Math.min(depths.most, depth + 1) })} />
+          <IconButton
+            icon={Plus}
+            label="More depth"
+            onClick={() => adjust({ depth: Math.min(depths.most, depth + 1) })}
+          />
         </fieldset>
-        <IconButton icon={PanelRight} label={selected ? "Hide the panel" : "Show the panel"} onClick={() => adjust({ node: selected ? nothing : undefined })} />
+        <IconButton
+          icon={PanelRight}
+          label={selected ? "Hide the panel" : "Show the panel"}
+          onClick={() => adjust({ node: selected ? nothing : undefined })}
+        />
       </div>
     </div>
   );
@@ -147,7 +177,12 @@ function Toolbar({ asked: { uid, field, direction, depth, selected }, start }: {
 function MoreNodes({ walk, limit }: { walk: Walk; limit: number }) {
   const next = Math.min(limits.most, 4 * limit, limit + Math.max(walk.omitted, limits.usual));
   return (
-    <button type="button" class="button primary" disabled={limit >= limits.most} onClick={() => adjust({ limit: next })}>
+    <button
+      type="button"
+      class="button primary"
+      disabled={limit >= limits.most}
+      onClick={() => adjust({ limit: next })}
+    >
       {plural(walk.omitted, "more node")}
     </button>
   );
@@ -161,7 +196,8 @@ function useFields(open: string[]): ReadonlyMap<string, Node[]> {
   useEffect(() => {
     const ended = new AbortController();
     const { signal } = ended;
-    const load = async (uid: string) => [uid, (await request<NodeDetail>(api("lineage/node", { uid }), { signal })).fields] as const;
+    const load = async (uid: string) =>
+      [uid, (await request<NodeDetail>(api("lineage/node", { uid }), { signal })).fields] as const;
     Promise.allSettled(open.map(load)).then((results) => {
       const loaded = new Map(results.flatMap((one) => (one.status === "fulfilled" ? [one.value] : [])));
       if (!signal.aborted) setFields((last) => (last.size || loaded.size ? loaded : last));

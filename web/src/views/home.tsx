@@ -23,7 +23,11 @@ export function Home({ route }: { route: Route }) {
   const stale = sources.data?.filter((source) => source.stale).length;
   return (
     <div class="page">
-      <Picker title="Follow any field, from its origin to its last reader" label="Search datasets, jobs and fields" view="graph">
+      <Picker
+        title="Follow any field, from its origin to its last reader"
+        label="Search datasets, jobs and fields"
+        view="graph"
+      >
         {plural(datasets, "dataset")}, {plural(jobs, "job")} and {plural(columnEdges, "field edge")}
         {env && " in all environments"}
       </Picker>
@@ -35,9 +39,18 @@ export function Home({ route }: { route: Route }) {
           <Sheet title="Recent breaking changes" aside={<a href={href("changes")}>All changes</a>}>
             <Answer to={impacts}>{({ records }) => <Breaking records={records} />}</Answer>
           </Sheet>
-          <Sheet title={stale ? plural(stale, "stale source") : "Sources"} aside={<a href={href("coverage")}>Coverage</a>}>
+          <Sheet
+            title={stale ? plural(stale, "stale source") : "Sources"}
+            aside={<a href={href("coverage")}>Coverage</a>}
+          >
             <Answer to={sources}>
-              {(all) => (all.length ? <Sources of={all} remarks={1} /> : <Empty icon={Plug} title="No source has been polled yet" />)}
+              {(all) =>
+                all.length ? (
+                  <Sources of={all} remarks={1} />
+                ) : (
+                  <Empty icon={Plug} title="No source has been polled yet" />
+                )
+              }
             </Answer>
           </Sheet>
         </div>
@@ -51,7 +64,13 @@ function FurthestBehind({ rows }: { rows: Rollup[] }) {
   // A group that may be behind by any amount goes before those that are caught up.
   const weight = (row: Rollup) => (row.age_ms > 0 ? row.age_ms : row.offset_lag === 0 ? 0 : 0.5);
   const worst = rows.toSorted((a, b) => weight(b) - weight(a) || b.offset_lag - a.offset_lag).slice(0, 10);
-  return <Table rows={worst} rowKey={rollupKey} columns={[groupColumn(rows), lagColumns.status, lagColumns.offset, lagColumns.age]} />;
+  return (
+    <Table
+      rows={worst}
+      rowKey={rollupKey}
+      columns={[groupColumn(rows), lagColumns.status, lagColumns.offset, lagColumns.age]}
+    />
+  );
 }
 
 function Breaking({ records }: { records: Impact[] }) {

@@ -51,7 +51,11 @@ export function ImpactReport({ impact, start }: { impact: Impact; start: string 
         </div>
       )}
       <div class="masonry">
-        <Group title="Type mismatches" hint="They declare a type that no longer fits" of={having([...jobs, ...columns, ...datasets], "type-mismatch")} />
+        <Group
+          title="Type mismatches"
+          hint="They declare a type that no longer fits"
+          of={having([...jobs, ...columns, ...datasets], "type-mismatch")}
+        />
         <Group title="Jobs" hint="The nearest come first" of={jobs} isJobs />
         <Group title="Conversions" hint="Check each expression" of={having(columns, "converted")} />
         <Group title="Copies" hint="They carry the value as it is" of={having(columns, "copied")} />
@@ -60,7 +64,12 @@ export function ImpactReport({ impact, start }: { impact: Impact; start: string 
         <Group title="Dashboards" of={datasets.filter((one) => one.kind === "dashboard")} />
         {pinned.length > 0 && (
           <Sheet title="Held to an older schema">
-            <Unknowns of={pinned.map((pin) => ({ id: pin.job, reason: `reads version ${pin.version}; the current one is ${pin.current}` }))} />
+            <Unknowns
+              of={pinned.map((pin) => ({
+                id: pin.job,
+                reason: `reads version ${pin.version}; the current one is ${pin.current}`,
+              }))}
+            />
           </Sheet>
         )}
         {unknowns.length > 0 && (
@@ -78,7 +87,14 @@ function Blast({ impact, start }: { impact: Impact; start: string }) {
   const [selected, select] = useState<string>();
   return (
     <div class="sheet blast">
-      <Canvas scene={scene} subject={shapeOf(scene)} embedded selected={selected} onPick={(hit) => select(hit?.card.id)} onEnter={({ id }) => go(href("graph", { uid: id }))}>
+      <Canvas
+        scene={scene}
+        subject={shapeOf(scene)}
+        embedded
+        selected={selected}
+        onPick={(hit) => select(hit?.card.id)}
+        onEnter={({ id }) => go(href("graph", { uid: id }))}
+      >
         {scene.cards.length >= maxCards && (
           <div class="notes">
             <p class="float">The nearest {maxCards} are drawn. The lists have them all.</p>
@@ -114,7 +130,8 @@ function Group({ title, hint, of, isJobs }: { title: string; hint?: string; of: 
               </div>
               {(expression || remark) && (
                 <small>
-                  {expression && <code>{expression}</code>} {expression && !isJobs && one.job && `in ${nameOf(one.job)} `}
+                  {expression && <code>{expression}</code>}{" "}
+                  {expression && !isJobs && one.job && `in ${nameOf(one.job)} `}
                   {remark}
                 </small>
               )}

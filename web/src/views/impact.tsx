@@ -66,19 +66,39 @@ function WhatIf({ uid, asked }: { uid: string; asked: string }) {
   );
   return (
     <>
-      <Heading title={<Name id={uid} kind={isColumn(uid) ? undefined : detail?.node.kind} label={detail?.node.label} />} aside={!impact.error && actions}>
+      <Heading
+        title={<Name id={uid} kind={isColumn(uid) ? undefined : detail?.node.kind} label={detail?.node.label} />}
+        aside={!impact.error && actions}
+      >
         {explanations[kind] ?? "What depends on it, and so breaks if it stops or is removed."}
       </Heading>
       {detail?.fields.length ? (
         <div class="controls">
-          <Select label="Field" options={{ [entityOf(uid)]: "The whole dataset", ...fields }} value={uid} onChange={(uid) => go(href("impact", { uid, change }))} />
+          <Select
+            label="Field"
+            options={{ [entityOf(uid)]: "The whole dataset", ...fields }}
+            value={uid}
+            onChange={(uid) => go(href("impact", { uid, change }))}
+          />
           {change && (
-            <Segments label="Kind of change" options={kinds} value={kind} onChange={(kind) => adjust({ change: kind === "retype" ? `retype=${types.find((one) => one !== present)}` : kind })} />
+            <Segments
+              label="Kind of change"
+              options={kinds}
+              value={kind}
+              onChange={(kind) =>
+                adjust({ change: kind === "retype" ? `retype=${types.find((one) => one !== present)}` : kind })
+              }
+            />
           )}
           {kind === "retype" && (
             <>
               <span class="muted">{present && `from ${present} `}to</span>
-              <Select label="New type" options={Object.fromEntries(types.map((one) => [one, one]))} value={type} onChange={(type) => adjust({ change: `retype=${type}` })} />
+              <Select
+                label="New type"
+                options={Object.fromEntries(types.map((one) => [one, one]))}
+                value={type}
+                onChange={(type) => adjust({ change: `retype=${type}` })}
+              />
             </>
           )}
         </div>
@@ -109,7 +129,10 @@ function Recorded({ uid, seq }: { uid: string; seq: number }) {
               {versions(record) && ` (${versions(record)})`}. This is what the change reached at that time.
             </Heading>
             <FieldChanges of={record.changes} />
-            <ImpactReport impact={record} start={only && !second ? `${record.dataset}#${only.field}` : record.dataset} />
+            <ImpactReport
+              impact={record}
+              start={only && !second ? `${record.dataset}#${only.field}` : record.dataset}
+            />
           </>
         );
       }}

@@ -40,7 +40,14 @@ export function LagCharts({ scope, route }: { scope: Scope; route: Route }) {
   const windows = partition ? ["15m", "1h"] : ["15m", "1h", "6h", "24h", "7d"];
   const window = windows.find((one) => one === route.get("window")) ?? "1h";
   const history = useApi<LagHistory>(api("lag/history", { ...scope, partition, window }), { every: refreshMs });
-  const choice = <Segments label="Window" options={Object.fromEntries(windows.map((one) => [one, one]))} value={window} onChange={(window) => adjust({ window })} />;
+  const choice = (
+    <Segments
+      label="Window"
+      options={Object.fromEntries(windows.map((one) => [one, one]))}
+      value={window}
+      onChange={(window) => adjust({ window })}
+    />
+  );
   return (
     <Sheet title={partition ? `History of partition ${partition}` : "History"} aside={choice}>
       <Answer to={history}>

@@ -27,13 +27,30 @@ const members = numbers<Rollup>("members", "Members", (row) => row.members);
 export function LagView({ route }: { route: Route }) {
   const group = route.get("group");
   useTitle(group, "Lag");
-  return <div class="page">{group ? <Group key={group + route.get("topic")} route={route} /> : <Groups route={route} />}</div>;
+  return (
+    <div class="page">
+      {group ? <Group key={group + route.get("topic")} route={route} /> : <Groups route={route} />}
+    </div>
+  );
 }
 
 function Groups({ route }: { route: Route }) {
-  const [cluster, topic, env, filter] = [route.get("cluster"), route.get("topic"), route.get("env"), route.get("filter")];
+  const [cluster, topic, env, filter] = [
+    route.get("cluster"),
+    route.get("topic"),
+    route.get("env"),
+    route.get("filter"),
+  ];
   const groups = useApi<Rollup[]>(api("lag/groups", { cluster, topic, env }), live);
-  const search = <input type="search" aria-label="Filter groups" placeholder="Filter groups" defaultValue={filter} onInput={(event) => adjust({ filter: event.currentTarget.value })} />;
+  const search = (
+    <input
+      type="search"
+      aria-label="Filter groups"
+      placeholder="Filter groups"
+      defaultValue={filter}
+      onInput={(event) => adjust({ filter: event.currentTarget.value })}
+    />
+  );
   return (
     <>
       <Heading title="Consumer lag" aside={search}>
@@ -54,7 +71,11 @@ function Groups({ route }: { route: Route }) {
             <>
               <Overview groups={all} />
               <div class="sheet">
-                {rows.length === 0 ? <Empty icon={SearchX} title="No group matches the filter" /> : <Table order="-age" rows={rows} rowKey={rollupKey} columns={columns} />}
+                {rows.length === 0 ? (
+                  <Empty icon={SearchX} title="No group matches the filter" />
+                ) : (
+                  <Table order="-age" rows={rows} rowKey={rollupKey} columns={columns} />
+                )}
               </div>
             </>
           );
@@ -88,7 +109,8 @@ function Group({ route }: { route: Route }) {
         if (!rollup) {
           return (
             <Empty icon={SearchX} title="No such group">
-              {group} has no offsets{topic && ` on ${topic}`}; they may have expired. <a href={href("lag")}>Show all groups</a>
+              {group} has no offsets{topic && ` on ${topic}`}; they may have expired.{" "}
+              <a href={href("lag")}>Show all groups</a>
             </Empty>
           );
         }
@@ -118,7 +140,8 @@ function Group({ route }: { route: Route }) {
             </nav>
             <Heading title={title} aside={lineage}>
               {rollup.reason && `${sentence(rollup.reason)}. `}
-              {rollup.members >= 0 ? `${plural(rollup.members, "member")} on` : "On"} {rollup.cluster}, measured <Ago at={rollup.observed_at} />.
+              {rollup.members >= 0 ? `${plural(rollup.members, "member")} on` : "On"} {rollup.cluster}, measured{" "}
+              <Ago at={rollup.observed_at} />.
             </Heading>
             <Summary of={rollup} />
             <LagCharts scope={scope} route={route} />
@@ -135,7 +158,8 @@ function Summary({ of }: { of: Rollup }) {
   return (
     <div class="tiles">
       <Tile label="Offset lag" value={figures.offset(of)}>
-        {of.unknown_offset_lag_partitions ? `${count(of.unknown_offset_lag_partitions)} unknown of` : "Over"} {plural(of.partitions, "partition")}
+        {of.unknown_offset_lag_partitions ? `${count(of.unknown_offset_lag_partitions)} unknown of` : "Over"}{" "}
+        {plural(of.partitions, "partition")}
       </Tile>
       <Tile label="Time lag" value={figures.time(of, of.time_lag_ms)}>
         {of.time_lag_error_ms > 0 ? `± ${duration(of.time_lag_error_ms)}` : "Behind the newest record"}
@@ -175,7 +199,11 @@ function Topics({ scope }: { scope: Scope }) {
   };
   return (
     <Sheet title="Topics">
-      <Answer to={rollups}>{(rows) => <Table order="-age" rows={rows} rowKey={rollupKey} columns={[name, status, offset, time, age, partitions]} />}</Answer>
+      <Answer to={rollups}>
+        {(rows) => (
+          <Table order="-age" rows={rows} rowKey={rollupKey} columns={[name, status, offset, time, age, partitions]} />
+        )}
+      </Answer>
     </Sheet>
   );
 }
@@ -188,14 +216,20 @@ function Partitions({ scope, route }: { scope: Scope; route: Route }) {
       key: "partition",
       title: "Partition",
       value: (row) => row.partition_id,
-      cell: (row) => <a href={route.with({ partition: chosen(row) ? undefined : row.partition_id })}>Partition {row.partition_id}</a>,
+      cell: (row) => (
+        <a href={route.with({ partition: chosen(row) ? undefined : row.partition_id })}>Partition {row.partition_id}</a>
+      ),
     },
     {
       key: "member",
       title: "Read by",
       wide: true,
       value: (row) => row.client_id,
-      cell: (row) => <bdi class="clip muted">{row.client_id ? `${row.client_id} at ${row.client_host.replace(/^\//, "")}` : "no known member"}</bdi>,
+      cell: (row) => (
+        <bdi class="clip muted">
+          {row.client_id ? `${row.client_id} at ${row.client_host.replace(/^\//, "")}` : "no known member"}
+        </bdi>
+      ),
     },
     status,
     numbers("committed", "Committed", (row) => row.committed_offset),
@@ -206,7 +240,17 @@ function Partitions({ scope, route }: { scope: Scope; route: Route }) {
   ];
   return (
     <Sheet title="Partitions" aside={<small>Choose one to chart it</small>}>
-      <Answer to={rows}>{(rows) => <Table order="partition" rows={rows} rowKey={(row) => String(row.partition_id)} columns={columns} chosen={chosen} />}</Answer>
+      <Answer to={rows}>
+        {(rows) => (
+          <Table
+            order="partition"
+            rows={rows}
+            rowKey={(row) => String(row.partition_id)}
+            columns={columns}
+            chosen={chosen}
+          />
+        )}
+      </Answer>
     </Sheet>
   );
 }

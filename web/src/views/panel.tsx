@@ -104,10 +104,13 @@ function Facts({ node }: { node: Node }) {
     Sources: node.sources?.join("\n"),
     Changed: node.updatedAt && <Ago at={node.updatedAt} />,
   });
-  for (const [name, value] of Object.entries(node.attributes ?? {})) facts.push([sentence(name.replace(/[._]/g, " ")), value]);
+  for (const [name, value] of Object.entries(node.attributes ?? {}))
+    facts.push([sentence(name.replace(/[._]/g, " ")), value]);
   return (
     <dl class="facts">
-      {facts.flatMap(([name, value], i) => (value ? [<dt key={`dt ${i}`}>{name}</dt>, <dd key={`dd ${i}`}>{value}</dd>] : []))}
+      {facts.flatMap(([name, value], i) =>
+        value ? [<dt key={`dt ${i}`}>{name}</dt>, <dd key={`dd ${i}`}>{value}</dd>] : [],
+      )}
     </dl>
   );
 }
@@ -122,7 +125,9 @@ function Fields({ fields, onField }: { fields: Node[]; onField(id: string): void
             <i class="key key-column" />
             <bdi class="clip">{pathOf(field)}</bdi>
             {field.uncertain && <abbr title="Uncertain">?</abbr>}
-            <small class={field.missing ? "end text-bad" : "end clip"}>{field.missing ? "missing" : field.dataType}</small>
+            <small class={field.missing ? "end text-bad" : "end clip"}>
+              {field.missing ? "missing" : field.dataType}
+            </small>
           </button>
         )}
       </List>
