@@ -41,6 +41,13 @@ func netEffect(changes []codecs.Change) Delta {
 	return delta
 }
 
+// Selective reports whether an edge is that of a reader whose every use of the
+// dataset is known, and which filters on none of it. A change of the dataset
+// then spares the job's outputs that are made from other inputs alone.
+func Selective(edge codecs.Edge) bool {
+	return edge.Type == codecs.Consumes && edge.FieldsKnown && len(edge.Indirect) == 0
+}
+
 // maxKeyBytes lets an edge's three uids fit one entry of a PostgreSQL index.
 const maxKeyBytes = 800
 

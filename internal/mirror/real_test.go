@@ -60,7 +60,7 @@ func TestRealNeo4jStore(t *testing.T) {
 	checkStore(t, client, func() (lines []string) {
 		rows, err := client.Query(t.Context(), `
 			MATCH (n:Lineage) RETURN n.uid + '|' + [l IN labels(n) WHERE l <> 'Lineage'][0] + '|' + coalesce(n.owner, '') + '|' + n.sources[0] + '|' + n.env + '|' + n.updatedAt AS line
-			UNION ALL MATCH (a)-[r:!FEEDS]->(b) RETURN a.uid + '|' + type(r) + '|' + b.uid + '|' + r.job + '|' + coalesce(r.expression, '') AS line`, nil)
+			UNION ALL MATCH (a)-[r:!FEEDS&!REACHES]->(b) RETURN a.uid + '|' + type(r) + '|' + b.uid + '|' + r.job + '|' + coalesce(r.expression, '') AS line`, nil)
 		must(t, err)
 		lines = make([]string, len(rows))
 		for i, row := range rows {

@@ -5,6 +5,12 @@ WITH mirror WHERE [mirror.topicId, mirror.offset, mirror.seq] = $from
 SET mirror.topicId = $to[0], mirror.offset = $to[1], mirror.seq = $to[2]
 WITH mirror
 
+// reaches.cypher, which ends this statement, makes them anew.
+CALL () {
+  UNWIND $jobs AS uid
+  MATCH (:Lineage {uid: uid})<-[:CONSUMES]-()-[r:REACHES {job: uid}]->()
+  DELETE r
+}
 CALL () {
   UNWIND $removedEdges AS edge
   MATCH (source:Lineage {uid: edge.source}), (target:Lineage {uid: edge.target})
@@ -36,4 +42,3 @@ CALL () {
   FOREACH (_ IN [x IN [edge.type] WHERE x = 'DERIVED_FROM'] | MERGE (source)-[r:DERIVED_FROM {job: edge.job}]->(target) SET r = edge.properties)
   FOREACH (_ IN [x IN [edge.type] WHERE x = 'BELONGS_TO'] | MERGE (source)-[r:BELONGS_TO {job: edge.job}]->(target) SET r = edge.properties)
 }
-RETURN count(mirror)

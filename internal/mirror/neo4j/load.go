@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/mirror"
@@ -36,8 +37,12 @@ func (c *Client) Replace(ctx context.Context, graph mirror.Graph, at mirror.Posi
 			}
 		}
 	}
+	var jobs []string
 	nodes := func(yield func(codecs.NodeType, node) bool) {
 		for n := range graph.Nodes {
+			if n.Type == codecs.Job {
+				jobs = append(jobs, mirror.Key(n.ID))
+			}
 			if !yield(n.Type, nodeOf(n)) {
 				return
 			}
@@ -57,6 +62,11 @@ func (c *Client) Replace(ctx context.Context, graph mirror.Graph, at mirror.Posi
 	}
 	if err := create(ctx, c, claim, createRelationships, relationships, codecs.Consumes, codecs.Produces, codecs.DerivedFrom, codecs.BelongsTo, feeds); err != nil {
 		return err
+	}
+	for batch := range slices.Chunk(jobs, mirror.BatchSize) {
+		if _, err := c.Query(ctx, whileClaimed+createReaches, Parameters{"claim": position(claim), "jobs": batch}); err != nil {
+			return err
+		}
 	}
 	return c.Apply(ctx, mirror.Delta{}, claim, at)
 }

@@ -6,14 +6,19 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"slices"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/mirror"
 	"github.com/watershed/watershed/internal/uid"
 )
 
-//go:embed apply.cypher
-var applyDelta string
+var (
+	//go:embed apply.cypher
+	applyDelta string
+	//go:embed reaches.cypher
+	createReaches string
+)
 
 const feeds codecs.EdgeType = "FEEDS"
 
@@ -51,14 +56,31 @@ func (c *Client) Apply(ctx context.Context, delta mirror.Delta, from, to mirror.
 		nodes = append(nodes, nodeOf(n))
 	}
 	var applied int
-	err := c.one(ctx, applyDelta, Parameters{
-		"from": position(from), "to": position(to), "removedNodes": removed, "nodes": nodes,
+	err := c.one(ctx, applyDelta+createReaches, Parameters{
+		"from": position(from), "to": position(to), "jobs": jobsOf(delta), "removedNodes": removed, "nodes": nodes,
 		"removedEdges": relationshipsOf(delta.RemovedEdges...), "edges": relationshipsOf(delta.Edges...),
 	}, &applied)
 	if err == nil && applied == 0 {
 		return mirror.ErrMoved
 	}
 	return err
+}
+
+// jobsOf lists the jobs whose REACHES relationships a delta may change.
+func jobsOf(delta mirror.Delta) []string {
+	jobs := []string{}
+	for _, edge := range slices.Concat(delta.RemovedEdges, delta.Edges) {
+		switch {
+		case edge.Type == codecs.Consumes:
+			jobs = append(jobs, mirror.Key(edge.Target))
+		case edge.Type == codecs.Produces:
+			jobs = append(jobs, mirror.Key(edge.Source))
+		case edge.Job != "":
+			jobs = append(jobs, mirror.Key(edge.Job))
+		}
+	}
+	slices.Sort(jobs)
+	return slices.Compact(jobs)
 }
 
 func position(at mirror.Position) []any { return []any{at.TopicID, at.Offset, at.Seq} }
@@ -107,6 +129,7 @@ type properties struct {
 	Transform  codecs.Transform  `json:"transform,omitempty"`
 	Fields     []string          `json:"fields,omitempty"`
 	Indirect   []string          `json:"indirect,omitempty"`
+	Selective  bool              `json:"selective,omitempty"`
 	provenance
 }
 
@@ -118,7 +141,7 @@ func relationshipsOf(edges ...codecs.Edge) []relationship {
 	for _, e := range edges {
 		job := mirror.Key(e.Job)
 		r := relationship{mirror.Key(e.Source), mirror.Key(e.Target), e.Type, job,
-			properties{job, e.Confidence, e.Expression, e.Transform, e.Fields, e.Indirect, provenance{e.Sources, e.Env, e.CreatedAt, e.UpdatedAt}}}
+			properties{job, e.Confidence, e.Expression, e.Transform, e.Fields, e.Indirect, mirror.Selective(e), provenance{e.Sources, e.Env, e.CreatedAt, e.UpdatedAt}}}
 		list = append(list, r)
 		if _, _, isColumn := uid.SplitColumn(e.Source); e.Type == codecs.DerivedFrom && e.Job == "" && !isColumn {
 			list = append(list, relationship{r.Target, r.Source, feeds, job, r.Properties})

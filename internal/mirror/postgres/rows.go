@@ -15,7 +15,7 @@ import (
 
 const (
 	nodeColumns = "uid node_type kind label owner data_type missing attributes sources env created_at updated_at"
-	edgeColumns = "src_uid dst_uid edge_type job_uid confidence expression transform fields indirect sources env created_at updated_at"
+	edgeColumns = "src_uid dst_uid edge_type job_uid confidence expression transform fields indirect selective sources env created_at updated_at"
 )
 
 func nodeRow(n codecs.Node) []any {
@@ -29,7 +29,7 @@ func nodeRow(n codecs.Node) []any {
 
 func edgeRow(e codecs.Edge) []any {
 	return []any{mirror.Key(e.Source), mirror.Key(e.Target), string(e.Type), mirror.Key(e.Job), text(string(e.Confidence)),
-		text(e.Expression), text(string(e.Transform)), texts(e.Fields), texts(e.Indirect),
+		text(e.Expression), text(string(e.Transform)), texts(e.Fields), texts(e.Indirect), mirror.Selective(e),
 		texts(e.Sources), text(e.Env), time.UnixMilli(e.CreatedAt), time.UnixMilli(e.UpdatedAt)}
 }
 

@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS lineage_edge (
     transform  text NOT NULL,
     fields     text[] NOT NULL,
     indirect   text[] NOT NULL,
+    selective  boolean NOT NULL,
     sources    text[] NOT NULL,
     env        text NOT NULL,
     created_at timestamptz NOT NULL,
