@@ -11,6 +11,7 @@ import (
 	"log/slog"
 
 	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/lag/rowjson"
 	"github.com/watershed/watershed/internal/restclient"
 	"github.com/watershed/watershed/internal/stream"
 )
@@ -74,6 +75,10 @@ func Open(ctx context.Context, config Config, topics Topics, dataDir string, log
 	out.Impact.EncodeValue, errs[1] = encoder[codecs.Impact](ctx, config.Impact, topics.Impact+"-value", ids)
 	out.Lag.EncodeKey, errs[2] = encoder[codecs.LagKey](ctx, config.Lag, topics.Lag+"-key", ids)
 	out.Lag.EncodeValue, errs[3] = encoder[codecs.LagRow](ctx, config.Lag, topics.Lag+"-value", ids)
+	if cmp.Or(config.Lag, codecs.JSON) == codecs.JSON {
+		// The same bytes without reflection, which counts at 50,000 rows a round.
+		out.Lag.EncodeKey, out.Lag.EncodeValue = rowjson.EncodeKey, rowjson.EncodeRow
+	}
 	return out, errors.Join(errs[:]...)
 }
 
