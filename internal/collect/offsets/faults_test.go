@@ -78,9 +78,8 @@ func (c *cluster) wantWarning(text string) {
 func rewrite[R kmsg.Response](c *cluster, request kmsg.Request, change func(R)) {
 	response := must(c.client.Request(c.t.Context(), request)).(R)
 	change(response)
-	c.fake.ControlKey(request.Key(), func(asked kmsg.Request) (kmsg.Response, error, bool) {
+	c.fake.ControlKey(request.Key(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		c.fake.KeepControl()
-		response.SetVersion(asked.GetVersion())
 		return response, nil, true
 	})
 }

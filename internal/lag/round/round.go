@@ -256,9 +256,12 @@ func (r *Report) check() error {
 			return fmt.Errorf("topic %q is not of shard %d", t.Name, r.Shard)
 		}
 		for _, p := range t.Partitions {
+			if p.ID < 0 || len(p.Commits) == 0 {
+				return fmt.Errorf("partition %d of %q has a bad id or no commit", p.ID, t.Name)
+			}
 			for _, commit := range p.Commits {
 				key := Key{t.Name, p.ID, commit.Consumer.Group}
-				if p.ID < 0 || previous.compare(key) >= 0 || !r.Covers(key) {
+				if previous.compare(key) >= 0 || !r.Covers(key) {
 					return fmt.Errorf("commit %v is out of order", key)
 				}
 				previous = key

@@ -138,7 +138,13 @@ func FuzzFold(f *testing.F) {
 	p.Stamp("t", 0, 99, time.Minute)
 	p.Round()
 	good := p.Records("")[round.ShardOf("t")]
-	f.Add(good.Value)
+	for i := range good.Value {
+		for _, flipped := range []byte{1, 2, 0x40} {
+			damaged := slices.Clone(good.Value)
+			damaged[i] ^= flipped
+			f.Add(damaged)
+		}
+	}
 	f.Add([]byte(`{"not": "a report"}`))
 	f.Fuzz(func(t *testing.T, value []byte) {
 		local := lagtest.NewLocal(t)
