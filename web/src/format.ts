@@ -58,6 +58,7 @@ export const alarm = (lag: Lag): number => Object.keys(statuses).indexOf(lag.sta
 /** The shortest true account of a lag: its age, or else its offsets. */
 export function briefLag(lag: Lag): string {
   const atLeast = lag.unknown_partitions ? "≥ " : "";
+  if (!atLeast && lag.age_ms > 0 && lag.age_ms < 1000) return "<1s";
   if (lag.age_ms >= 0) return atLeast + duration(lag.age_ms, 1);
   return lag.offset_lag < 0 ? "unknown" : `${atLeast + compact(lag.offset_lag)} rec`;
 }

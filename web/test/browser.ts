@@ -99,6 +99,8 @@ export class Tab {
   }
 
   async click(wanted: string | RegExp): Promise<void> {
+    await this.sees(wanted);
+    await this.settled();
     const { x, y } = await this.sees(wanted);
     await this.page.mouse.click(x + 4, y);
   }

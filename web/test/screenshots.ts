@@ -5,8 +5,8 @@ import { views } from "./views";
 
 const [demo, browser] = await Promise.all([Demo.start(), launch()]);
 try {
-  const readme = await Tab.open(browser, demo.url, { viewport: { width: 1600, height: 820 } });
-  await readme.visit("graph", { uid: plant.rawTemp, field: plant.temp, direction: "downstream" });
+  const readme = await Tab.open(browser, demo.url, { viewport: { width: 1680, height: 1020 } });
+  await readme.visit("graph", { uid: plant.temp, direction: "downstream", depth: 8, node: "none" });
   await readme.sees("payload.temp");
   await readme.settled();
   await readme.page.screenshot({ path: "../docs/page.png" });

@@ -29,7 +29,7 @@ async function freePort(): Promise<number> {
 export interface DemoOptions {
   /** Lines of a watershed.yaml that is read beside the plant. */
   manifest?: string[];
-  readToken?: string;
+  token?: string;
 }
 
 export class Demo {
@@ -39,17 +39,15 @@ export class Demo {
   private constructor(
     readonly url: string,
     private readonly folder: string,
+    private readonly token = "",
   ) {}
 
-  static async start({ manifest, readToken }: DemoOptions = {}): Promise<Demo> {
+  static async start({ manifest, token }: DemoOptions = {}): Promise<Demo> {
     const folder = await mkdtemp(join(tmpdir(), "watershed-page-"));
     const files = manifest && [join(folder, "watershed.yaml")];
     if (manifest) await writeFile(join(folder, "watershed.yaml"), manifest.join("\n"));
-    await writeFile(
-      join(folder, "config.yaml"),
-      JSON.stringify({ files, server: readToken && { read_token: readToken } }),
-    );
-    const demo = new Demo(`http://127.0.0.1:${await freePort()}`, folder);
+    await writeFile(join(folder, "config.yaml"), JSON.stringify({ files, server: token && { write_token: token } }));
+    const demo = new Demo(`http://127.0.0.1:${await freePort()}`, folder, token);
     await demo.run();
     return demo;
   }
@@ -70,18 +68,23 @@ export class Demo {
       if (child.exitCode !== null) throw new Error(`the demo ended:\n${this.log}`);
       return (await fetch(`${this.url}/readyz`).catch(() => undefined))?.ok;
     });
+    const field = `lineage/node?uid=${encodeURIComponent(plant.temperature)}`;
+    await eventually("the plant", async () => (await this.get<{ node?: object }>(field)).node);
   }
 
   async get<T>(path: string): Promise<T> {
-    return (await fetch(`${this.url}/api/${path}`)).json() as T;
+    return (await fetch(`${this.url}/api/${path}`, { headers: { Authorization: `Bearer ${this.token}` } })).json() as T;
   }
 
   async rename(): Promise<void> {
     const [code] = await once(
-      spawn(".out/watershed", ["demo", "rename", "--server", this.url], { stdio: "ignore" }),
+      spawn(".out/watershed", ["demo", "rename", "--server", this.url], {
+        stdio: "ignore",
+        env: { ...process.env, WATERSHED_TOKEN: this.token },
+      }),
       "exit",
     );
-    if (code === 2) throw new Error("the rename failed");
+    if (code !== 0) throw new Error("the rename failed");
   }
 
   async kill(): Promise<void> {

@@ -94,7 +94,8 @@ function pull(slot: Slot): Wish {
     ["after", "before"],
   ] as const) {
     for (const tie of slot[side]) {
-      const weight = 1 / (slot[side].length * tie.other[facing].length);
+      const inLane = slot.height === 0 && tie.other.height === 0;
+      const weight = (inLane ? 6 : 1) / (slot[side].length * tie.other[facing].length);
       sum += weight * level(tie);
       total += weight;
     }

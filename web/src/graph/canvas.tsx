@@ -30,6 +30,7 @@ export const loadStage = () => import("./stage");
 export function Canvas(props: Props) {
   const { scene, subject, selected, children } = props;
   const host = useRef<HTMLDivElement>(null);
+  const overview = useRef<HTMLDivElement>(null);
   const latest = useRef(props);
   latest.current = props;
   const [stage, setStage] = useState<Stage>();
@@ -39,8 +40,8 @@ export function Canvas(props: Props) {
   useEffect(() => {
     let made: Stage | undefined;
     const make = ({ Stage }: Awaited<ReturnType<typeof loadStage>>) => {
-      if (!host.current) return;
-      made = new Stage(host.current, {
+      if (!host.current || !overview.current) return;
+      made = new Stage(host.current, overview.current, {
         click: (hit) => latest.current.onPick(hit),
         doubleClick: ({ card, part }) => part === "head" && latest.current.onEnter(card),
       });
@@ -96,6 +97,7 @@ export function Canvas(props: Props) {
         aria-label={`Graph of ${plural(scene.cards.length, "node")}. Arrow keys select, Space opens, Enter starts from the node.`}
         onKeyDown={onKeyDown}
       />
+      <div class="float overview" ref={overview} hidden />
       {failed && (
         <Empty title="The graph could not be loaded">The server may have been upgraded. Reload the page.</Empty>
       )}

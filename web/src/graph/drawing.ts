@@ -46,6 +46,11 @@ export class Drawing {
     pen.context.globalAlpha = 1;
   }
 
+  paintAll(pen: Pen, view: Box): void {
+    this.paintLinks(pen, view);
+    for (const id of this.cards.keys()) this.paintCard(pen, view, id, {});
+  }
+
   /** The whole graph as a PNG, whatever part of it is in view. */
   picture(ruler: Ruler, palette: Palette): Promise<Blob | null> {
     const view = grown(this.layout.bounds, pictureMargin);
@@ -62,8 +67,7 @@ export class Drawing {
     pen.zoom = scale;
     pen.box(0, 0, canvas.width, canvas.height, 0, palette.canvas);
     context.setTransform(scale, 0, 0, scale, -view.x * scale, -view.y * scale);
-    this.paintLinks(pen, view);
-    for (const id of this.cards.keys()) this.paintCard(pen, view, id, {});
+    this.paintAll(pen, view);
     return new Promise((resolve) => canvas.toBlob(resolve, "image/png"));
   }
 }

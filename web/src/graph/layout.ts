@@ -7,9 +7,9 @@ import type { Card, Link, Scene } from "./scene";
 export const headHeight = 46;
 export const rowHeight = 22;
 const rowPadding = 4;
-const cardMargin = 7;
+const cardMargin = 13;
 const laneMargin = 5;
-const gap = 44;
+const gap = 50;
 /** Before a job there is room for the lag of its inputs. */
 const gapBeforeJob = 72;
 /** Past this many lanes, long links run straight across, under the cards. */
@@ -40,6 +40,16 @@ export interface Layout {
 
 export const rowTop = (index: number): number => headHeight + rowPadding + index * rowHeight;
 const heightOf = ({ rows }: Card) => (rows.length ? rowTop(rows.length) + rowPadding : headHeight);
+
+/** About how tall a scene will be, without laying it out. */
+export function tallestColumn({ cards, links }: Scene): number {
+  const ranks = rankCards(cards, links);
+  const columns = Map.groupBy(cards, (card) => ranks.get(card.id)).values();
+  return Math.max(
+    0,
+    ...[...columns].map((column) => column.reduce((sum, card) => sum + heightOf(card) + 2 * cardMargin, 0)),
+  );
+}
 
 interface Column {
   slots: Slot[];

@@ -62,8 +62,9 @@ export function paintCard(pen: Pen, card: Card, { width, height }: Box, { select
   if (card.folded) for (const by of [6, 3]) pen.box(by, by, width, height, radius, palette.surface, palette.edge);
   // A faded card must still hide the links under it.
   if (opacity < 1) pen.box(0, 0, width, height, radius, palette.canvas);
+  context.globalAlpha = 0.18;
+  if (selected) pen.box(-4, -4, width + 8, height + 8, radius + 4, palette[hue]);
   context.globalAlpha = opacity;
-  if (selected) pen.box(-2, -2, width + 4, height + 4, radius + 2, undefined, palette[`${hue}-soft`], 6);
   const filled = card.mark === "direct" || card.mark === "mismatch";
   const outlined = card.mark || selected;
   const outline = outlined ? palette[hue] : hovered ? palette.muted : palette.edge;

@@ -5,12 +5,14 @@ import { BaseNode, type BaseNodeStyleProps, ExtensionCategory, Graph, type IPoin
 import { readPalette } from "../theme";
 import { Drawing } from "./drawing";
 import { type Box, grown, layOut, middle, type Point } from "./layout";
+import { Overview } from "./overview";
 import { type CardState, cardWidth, partAt } from "./paint-card";
 import { font, Pen, Ruler } from "./pen";
 import { type Card, type Scene, shapeOf } from "./scene";
 
-const margin = 36;
-const zooms = { least: 0.01, most: 2.5, mostAtFirst: 1.1, leastAtFirst: 0.62, readable: 0.85 };
+/** With a margin, and room below for the legend and the tools. */
+const framed = (bounds: Box): Box => ({ ...grown(bounds, 36), height: bounds.height + 136 });
+const zooms = { least: 0.01, most: 2.5, mostAtFirst: 1.1, leastAtFirst: 0.58, readable: 0.8 };
 
 export interface Hit {
   card: Card;
@@ -54,6 +56,7 @@ interface Painters {
 export class Stage {
   drawing?: Drawing;
   private readonly graph: Graph;
+  private readonly overview: Overview;
   private readonly ruler = new Ruler();
   private readonly resizes = new ResizeObserver(() => this.later(() => this.resize()));
   private work: Promise<unknown>;
@@ -67,8 +70,10 @@ export class Stage {
 
   constructor(
     private readonly host: HTMLElement,
+    overviewHost: HTMLElement,
     private readonly events: StageEvents,
   ) {
+    this.overview = new Overview(overviewHost, (at) => this.later(() => this.look(at, this.graph.getZoom())));
     this.graph = new Graph({
       container: host,
       width: host.clientWidth,
@@ -161,13 +166,16 @@ export class Stage {
   private async frame(): Promise<void> {
     if (!this.drawing) return;
     const { layout, scene } = this.drawing;
-    const all = grown(layout.bounds, margin);
+    const all = framed(layout.bounds);
     const fitting = this.zoomToFit(all);
     const zoom = fitting >= zooms.leastAtFirst ? fitting : zooms.readable;
     const start = middle(layout.boxes.get(scene.cards[0]?.id ?? "") ?? all);
     const within = (at: number, low: number, length: number, room: number) =>
       length <= room ? low + length / 2 : Math.min(Math.max(at, low + room / 2), low + length - room / 2);
-    const x = within(start.x, all.x, all.width, this.host.clientWidth / zoom);
+    // Lean towards the side that has more to show.
+    const lean = (0.3 * this.host.clientWidth) / zoom;
+    const wanted = start.x + Math.max(-lean, Math.min(lean, middle(all).x - start.x));
+    const x = within(wanted, all.x, all.width, this.host.clientWidth / zoom);
     await this.look({ x, y: within(start.y, all.y, all.height, this.host.clientHeight / zoom) }, zoom);
   }
 
@@ -217,7 +225,7 @@ export class Stage {
 
   fit(): void {
     this.later(() => {
-      const all = this.drawing && grown(this.drawing.layout.bounds, margin);
+      const all = this.drawing && framed(this.drawing.layout.bounds);
       return all && this.look(middle(all), this.zoomToFit(all));
     });
   }
@@ -262,6 +270,7 @@ export class Stage {
     this.pen.zoom = this.graph.getZoom();
     this.view = this.visible();
     this.drawing?.paintLinks(this.pen, this.view, this.hover?.card.id);
+    if (this.drawing) this.overview.update(this.drawing, this.pen, this.view);
   }
 
   private paintCard({ id, attributes }: CardNode): void {

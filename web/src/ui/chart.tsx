@@ -35,9 +35,12 @@ function options({ lines, exact, tick, steps }: Measure, width: number): uPlot.O
   return {
     width,
     height,
-    padding: [12, 24, 0, 0],
+    padding: [12, 28, 0, 0],
     cursor: { y: false, drag: { x: false, y: false }, sync: { key: "lag" } },
-    scales: { y: { range: (_, _least, most) => [0, Math.max((most ?? 0) * 1.1, 4 * (steps[0] ?? 1))] } },
+    scales: {
+      x: { range: (_, first, last) => [Math.min(first, last - 60), last] },
+      y: { range: (_, _least, most) => [0, Math.max((most ?? 0) * 1.1, 4 * (steps[0] ?? 1))] },
+    },
     axes: [
       {
         ...axis,

@@ -4,6 +4,7 @@ import type { Affected, Effect, Impact } from "../api/shapes";
 import { count, plural } from "../format";
 import { Canvas, Legend } from "../graph/canvas";
 import { impactScene, isDirect, maxCards } from "../graph/impact-scene";
+import { tallestColumn } from "../graph/layout";
 import { shapeOf } from "../graph/scene";
 import { go, href } from "../route";
 import { Pill } from "../ui/controls";
@@ -37,7 +38,9 @@ export function ImpactReport({ impact, start }: { impact: Impact; start: string 
         <Tile label="Datasets" value={count(totals.datasets - totals.dashboards)}>
           {plural(totals.columns, "field")}
         </Tile>
-        <Tile label="Dashboards" value={count(totals.dashboards)} />
+        <Tile label="Dashboards" value={count(totals.dashboards)}>
+          They show it to people
+        </Tile>
         <Tile label="Owners to tell" value={count(owners.length)}>
           <span title={owners.join(", ")}>{owners.join(", ")}</span>
         </Tile>
@@ -84,9 +87,10 @@ export function ImpactReport({ impact, start }: { impact: Impact; start: string 
 
 function Blast({ impact, start }: { impact: Impact; start: string }) {
   const scene = useMemo(() => impactScene(impact, start), [impact, start]);
+  const height = useMemo(() => Math.min(720, Math.max(320, 0.68 * tallestColumn(scene) + 120)), [scene]);
   const [selected, select] = useState<string>();
   return (
-    <div class="sheet blast">
+    <div class="sheet blast" style={{ height: `${height}px` }}>
       <Canvas
         scene={scene}
         subject={shapeOf(scene)}

@@ -2,7 +2,7 @@ import { ChevronRight, SearchX, Waypoints } from "lucide";
 import { api } from "../api/client";
 import type { LagRow, Rollup } from "../api/shapes";
 import { refreshMs, useApi } from "../api/use-api";
-import { alarm, count, duration, plural, sentence, statusOf, type Tone } from "../format";
+import { alarm, count, duration, plural, statusOf, type Tone } from "../format";
 import { adjust, href, type Route } from "../route";
 import { LinkButton } from "../ui/controls";
 import { Icon } from "../ui/icon";
@@ -139,9 +139,9 @@ function Group({ route }: { route: Route }) {
               <span class="clip">{topic}</span>
             </nav>
             <Heading title={title} aside={lineage}>
-              {rollup.reason && `${sentence(rollup.reason)}. `}
               {rollup.members >= 0 ? `${plural(rollup.members, "member")} on` : "On"} {rollup.cluster}, measured{" "}
-              <Ago at={rollup.observed_at} />.
+              <Ago at={rollup.observed_at} />
+              {rollup.reason && ` · ${rollup.reason}`}
             </Heading>
             <Summary of={rollup} />
             <LagCharts scope={scope} route={route} />

@@ -45,6 +45,7 @@ export function Panel({ id, isStart, path, onField, onClose }: Props) {
             {node.type === "Column" && <FieldPath id={node.id} path={path} />}
             {node.type === "Dataset" && <Fields fields={fields} onField={onField} />}
             {node.type === "Dataset" && fields.length > 0 && <Versions id={node.id} />}
+            <Attributes of={node.attributes} />
           </>
         )}
       </Answer>
@@ -104,11 +105,22 @@ function Facts({ node }: { node: Node }) {
     Sources: node.sources?.join("\n"),
     Changed: node.updatedAt && <Ago at={node.updatedAt} />,
   });
-  for (const [name, value] of Object.entries(node.attributes ?? {}))
-    facts.push([sentence(name.replace(/[._]/g, " ")), value]);
+  return <Pairs of={facts} />;
+}
+
+function Attributes({ of = {} }: { of?: Record<string, string> }) {
+  const pairs = Object.entries(of);
+  return pairs.length === 0 ? null : (
+    <Sheet title="Attributes">
+      <Pairs of={pairs} />
+    </Sheet>
+  );
+}
+
+function Pairs({ of }: { of: [string, ComponentChildren][] }) {
   return (
     <dl class="facts">
-      {facts.flatMap(([name, value], i) =>
+      {of.flatMap(([name, value], i) =>
         value ? [<dt key={`dt ${i}`}>{name}</dt>, <dd key={`dd ${i}`}>{value}</dd>] : [],
       )}
     </dl>
