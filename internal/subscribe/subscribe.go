@@ -43,13 +43,14 @@ func (k Kafka) member(name string, options ...kgo.Opt) (*kgo.Client, error) {
 }
 
 func fetchError(fetches kgo.Fetches) error {
-	for _, failure := range fetches.Errors() {
-		if failure.Topic == "" {
-			return failure.Err
-		}
-		return fmt.Errorf("read %s: %w", failure.Topic, failure.Err)
+	switch failures := fetches.Errors(); {
+	case len(failures) == 0:
+		return nil
+	case failures[0].Topic == "":
+		return failures[0].Err
+	default:
+		return fmt.Errorf("read %s: %w", failures[0].Topic, failures[0].Err)
 	}
-	return nil
 }
 
 func withoutMarkers(records []*kgo.Record) []*kgo.Record {
