@@ -18,7 +18,7 @@ archives:
   - formats: [tar.gz]
     name_template: "watershed_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
     wrap_in_directory: true
-    files: [LICENSE, README.md, docs, deploy]
+    files: [LICENSE, "README*", docs, deploy]
 
 checksum:
   name_template: checksums.txt
