@@ -195,6 +195,17 @@ test("in random graphs no card lies on another, or on a link", () => {
   }
 });
 
+test("cards are ordered like the rows that they feed", () => {
+  const scene = sceneOf(3, [
+    [0, 2],
+    [1, 2],
+  ]);
+  for (const [i, row] of scene.cards[2]?.rows.entries() ?? []) row.id = `${i}`;
+  for (const [i, link] of scene.links.entries()) link.toRow = `${1 - i}`;
+  const { boxes } = layOut(scene, () => 100);
+  assert.ok((boxes.get("1")?.y ?? 0) < (boxes.get("0")?.y ?? 0));
+});
+
 test("links that need not cross do not", () => {
   const { boxes } = layOut(
     sceneOf(5, [

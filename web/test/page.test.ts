@@ -151,6 +151,25 @@ test("the keyboard walks a graph with a cycle", async () => {
   assert.ok(await page.getByRole("combobox").evaluate((input) => input === document.activeElement));
 });
 
+test("a mistyped uid leads to the right one, where the wheel, a drag and the overview move the view", async () => {
+  await tab.visit("graph", { uid: plant.rawTemp.slice(0, -1) });
+  await link(plant.rawTemp).click();
+  await tab.sees("temp-clean");
+  await tab.settled();
+  const { x, y, width } = await tab.sees("iot.temp.raw");
+  await page.mouse.move(x, y);
+  await page.mouse.wheel(0, -100);
+  await eventually("the zoom", async () => (await tab.sees("iot.temp.raw")).width > width * 1.05);
+  await page.mouse.down();
+  await page.mouse.move(x, y + 150, { steps: 10 });
+  await page.waitForTimeout(150); // G6 starts a drag only after 100 ms
+  await page.mouse.move(x, y + 300, { steps: 10 });
+  await page.mouse.up();
+  await eventually("the drag", async () => (await tab.sees("iot.temp.raw")).y > y + 100);
+  await page.locator(".overview").click({ position: { x: 10, y: 40 } });
+  await tab.sees("Oven probes");
+});
+
 test("odd names are text, and break no layout", async () => {
   const uid = topic("odd");
   await tab.visit("graph", { uid, open: uid });

@@ -5,7 +5,7 @@ import { views } from "./views";
 
 const [demo, browser] = await Promise.all([Demo.start(), launch()]);
 try {
-  const readme = await Tab.open(browser, demo.url, { viewport: { width: 1680, height: 1020 } });
+  const readme = await Tab.open(browser, demo.url, { viewport: { width: 1680, height: 840 } });
   await readme.visit("graph", { uid: plant.temp, direction: "downstream", depth: 8, node: "none" });
   await readme.sees("payload.temp");
   await readme.settled();

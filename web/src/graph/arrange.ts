@@ -32,8 +32,10 @@ export function arrange(columns: Slot[][]): void {
   // Averages leave a chain slightly askew.
   for (const column of columns) {
     settle(column, (slot) => {
-      const [tie, second] = slot.before;
-      return tie && !second && tie.other.after.length === 1 ? [level(tie), 100] : [slot.top, 1];
+      const [tie] = slot.before;
+      const chained =
+        tie?.other.after.length === slot.before.length && slot.before.every(({ other }) => other === tie.other);
+      return tie && chained ? [level(tie), 100] : [slot.top, 1];
     });
   }
 }
@@ -70,8 +72,12 @@ function sortTied(column: Slot[], side: Side): void {
 
 /** Counts the inversions among the far ends of a column's links, with a Fenwick tree. */
 function countCrossings(column: Slot[]): number {
-  const ends = column.flatMap((slot) => slot.after.map((tie) => tie.other.order + 1).sort((a, b) => a - b));
-  const tree = new Uint32Array(ends.reduce((most, end) => Math.max(most, end), 0) + 1);
+  const places = column.flatMap((slot) =>
+    slot.after.toSorted((a, b) => a.offset - b.offset || farEnd(a) - farEnd(b)).map(farEnd),
+  );
+  const ranks = new Map([...new Set(places)].sort((a, b) => a - b).map((place, i) => [place, i + 1]));
+  const ends = places.map((place) => ranks.get(place) ?? 1);
+  const tree = new Uint32Array(ranks.size + 1);
   let crossings = 0;
   for (const [seen, end] of ends.entries()) {
     crossings += seen;

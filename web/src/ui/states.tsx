@@ -2,6 +2,7 @@ import { CircleAlert, type IconNode } from "lucide";
 import type { ComponentChildren } from "preact";
 import type { Query } from "../api/use-api";
 import { sentence } from "../format";
+import { useRoute } from "../route";
 import { Icon } from "./icon";
 
 export function Empty({
@@ -48,7 +49,22 @@ export function Answer<T>({ to, children }: { to: Query<T>; children(data: T): C
     error.status === 404 ? "Not found" : error.passing ? "No answer yet; trying again" : "The server refused this";
   return (
     <div class="failure" role="alert">
-      <Empty title={title}>{sentence(error.message)}</Empty>
+      <Empty title={title}>
+        <Cause text={error.message} />
+      </Empty>
     </div>
+  );
+}
+
+/** The server's guess at a mistyped uid becomes a link. */
+function Cause({ text }: { text: string }) {
+  const route = useRoute();
+  const [, lead, uid] = /^(.*; did you mean )"?(\w+:\/\/.*?)"?\?$/s.exec(text) ?? [];
+  if (!lead || !uid) return sentence(text);
+  return (
+    <>
+      {sentence(lead)}
+      <a href={route.with({ uid })}>{uid}</a>?
+    </>
   );
 }

@@ -25,6 +25,7 @@ const uses: Record<Effect, string> = {
 export function ImpactReport({ impact, start }: { impact: Impact; start: string }) {
   const { totals, jobs, columns, datasets, owners, unknowns, pinned = [] } = impact;
   const { label, tone } = severities[impact.severity];
+  const dashboards = datasets.filter((one) => one.kind === "dashboard");
   const having = (all: Affected[], ...effects: Effect[]) => all.filter((one) => effects.includes(one.effect));
   return (
     <>
@@ -39,7 +40,7 @@ export function ImpactReport({ impact, start }: { impact: Impact; start: string 
           {plural(totals.columns, "field")}
         </Tile>
         <Tile label="Dashboards" value={count(totals.dashboards)}>
-          They show it to people
+          {plural(new Set(dashboards.flatMap((one) => one.owner ?? [])).size, "known owner")}
         </Tile>
         <Tile label="Owners to tell" value={count(owners.length)}>
           <span title={owners.join(", ")}>{owners.join(", ")}</span>
@@ -61,10 +62,10 @@ export function ImpactReport({ impact, start }: { impact: Impact; start: string 
         />
         <Group title="Jobs" hint="The nearest come first" of={jobs} isJobs />
         <Group title="Conversions" hint="Check each expression" of={having(columns, "converted")} />
-        <Group title="Copies" hint="They carry the value as it is" of={having(columns, "copied")} />
+        <Group title="Copies" hint="Each takes its input as it is" of={having(columns, "copied")} />
         <Group title="Other fields" hint="Reached in another way" of={having(columns, "read", "filtered", "unknown")} />
         <Group title="Datasets" of={datasets.filter((one) => one.kind !== "dashboard")} />
-        <Group title="Dashboards" of={datasets.filter((one) => one.kind === "dashboard")} />
+        <Group title="Dashboards" of={dashboards} />
         {pinned.length > 0 && (
           <Sheet title="Held to an older schema">
             <Unknowns
@@ -122,7 +123,7 @@ function Group({ title, hint, of, isJobs }: { title: string; hint?: string; of: 
       <List of={of} first={12}>
         {(one) => {
           const expression = one.effect !== "copied" && one.expression;
-          const remark = one.detail || (isJobs && uses[one.effect]);
+          const remark = one.detail || (isJobs && !expression && uses[one.effect]);
           return (
             <div class="stack">
               <div class="line">
