@@ -12,6 +12,8 @@ var (
 	// Greedy up to the last "@", since people leave "@" and "/" unescaped in passwords.
 	userInfo    = regexp.MustCompile(`(://)(?:[^\s/:@,;?]*:[^\s]*|[^\s/@,;?]+)@`)
 	hostAndPort = regexp.MustCompile(`^://[^\s/:@]+:\d+[/?;,]`)
+	jsonMember  = regexp.MustCompile(`(?i)("[\w.-]*(?:password|passwd|passphrase|secret|token|api[._-]?key)"\s*:\s*")(?:[^"\\]|\\.)*`)
+	authHeader  = regexp.MustCompile(`(?i)(authorization\W{1,4}(?:bearer|basic) +)[\w.~+/=-]+`)
 	oracleLogin = regexp.MustCompile(`(?i)(jdbc:oracle:\w+:)[^\s@]+@`)
 	parameter   = regexp.MustCompile(`(?i)([\w.-]*(?:passw\w*|pwd|passphrase|secret\w*|token|credential\w*|` +
 		`(?:api|access|account|private)[._-]?key\w*|signature)|\bsig)(\s*=\s*)("[^"]*"|'[^']*'|\{[^}]*\}|[^&;\s]*)`)
@@ -20,10 +22,11 @@ var (
 // IsSecretKey reports whether a setting of that name holds a credential.
 func IsSecretKey(key string) bool { return secretKey.MatchString(key) }
 
-// Text removes the credentials in URLs and in name=value pairs. A URL stays
-// fit to name its host and database.
+// Text removes the credentials in URLs, name=value pairs, JSON and headers. A
+// URL stays fit to name its host and database.
 func Text(text string) string {
 	text = parameter.ReplaceAllString(text, "${1}${2}"+Mask)
+	text = authHeader.ReplaceAllString(jsonMember.ReplaceAllString(text, "${1}"+Mask), "${1}"+Mask)
 	text = oracleLogin.ReplaceAllString(text, "${1}@")
 	return userInfo.ReplaceAllStringFunc(text, func(match string) string {
 		if hostAndPort.MatchString(match) {

@@ -10,6 +10,10 @@ func TestText(t *testing.T) {
 		"jdbc:sqlserver://db;password={a;b};x=1":       "jdbc:sqlserver://db;password=[redacted];x=1",
 		"jdbc:oracle:thin:u/p@db:1521/x":               "jdbc:oracle:thin:@db:1521/x",
 		`required username="u" password="a b";`:        `required username="u" password=[redacted];`,
+		`{"user": "u", "db.Password": "a\"b", "x": 1}`: `{"user": "u", "db.Password": "[redacted]", "x": 1}`,
+		"bad Authorization: Bearer a.b-c= given":       "bad Authorization: Bearer [redacted] given",
+		"https://blob.example/x?sv=1&sig=a%2F&se=2":    "https://blob.example/x?sv=1&sig=[redacted]&se=2",
+		"kafka://prod/a@b, see basic use":              "kafka://prod/a@b, see basic use",
 	} {
 		if got := Text(text); got != want {
 			t.Errorf("%s gives %s", text, got)

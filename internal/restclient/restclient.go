@@ -5,6 +5,7 @@ package restclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,6 +23,7 @@ import (
 const (
 	defaultTimeout = 10 * time.Second
 	maxReplyBytes  = 64 << 20
+	maxRedirects   = 10
 	maxExcerpt     = 200
 )
 
@@ -47,10 +49,11 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	base, err := url.Parse(config.URL)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return nil, fmt.Errorf("url %q is not of the form http://host:port", redact.Text(config.URL))
+		return nil, fmt.Errorf("url %q is not of the form http://host:port", redact.Text(config.URL[strings.LastIndexByte(config.URL, '@')+1:]))
 	}
+	config.Username = cmp.Or(base.User.Username(), config.Username)
 	if password, ok := base.User.Password(); ok {
-		config.Username, config.Password = base.User.Username(), secret.Literal(password)
+		config.Password = secret.Literal(password)
 	}
 	base.User = nil
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: 8}
@@ -62,18 +65,29 @@ func New(config Config) (*Client, error) {
 	}
 	return &Client{
 		Base: strings.TrimRight(base.String(), "/"),
-		HTTP: &http.Client{Timeout: config.Timeout, Transport: authorizer{config, base.Host, transport}},
+		HTTP: &http.Client{Timeout: config.Timeout, Transport: authorizer{config, base, transport}, CheckRedirect: checkRedirect},
 	}, nil
+}
+
+// checkRedirect refuses one that would drop the body, and then report success.
+func checkRedirect(next *http.Request, before []*http.Request) error {
+	switch {
+	case next.Method != before[0].Method:
+		return fmt.Errorf("it is redirected to %s://%s, which would make it a %s; configure the final address", next.URL.Scheme, next.URL.Host, next.Method)
+	case len(before) >= maxRedirects:
+		return fmt.Errorf("more than %d redirects", maxRedirects)
+	}
+	return nil
 }
 
 type authorizer struct {
 	config Config
-	host   string
+	base   *url.URL
 	next   http.RoundTripper
 }
 
 func (a authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Host != a.host {
+	if request.URL.Host != a.base.Host || (request.URL.Scheme != a.base.Scheme && request.URL.Scheme != "https") {
 		return a.next.RoundTrip(request) // a redirect must not carry credentials away
 	}
 	request = request.Clone(request.Context())
@@ -83,7 +97,7 @@ func (a authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		request.Header.Set("Authorization", "Bearer "+token)
+		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
 	case a.config.Username != "":
 		password, err := a.config.Password.Reveal()
 		if err != nil {

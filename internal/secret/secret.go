@@ -5,6 +5,7 @@ package secret
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -57,14 +58,23 @@ func (v Value) Reveal() (string, error) {
 
 func (Value) String() string { return redact.Mask }
 
+// placeholder would otherwise be a token that anyone can guess.
+var placeholder = regexp.MustCompile(`^\$\{\w+\}$`)
+
 // UnmarshalYAML reads any of the three forms.
 func (v *Value) UnmarshalYAML(node *yaml.Node) error {
+	from := func(key string) bool {
+		return node.Kind == yaml.MappingNode && len(node.Content) == 2 && strings.EqualFold(node.Content[0].Value, key) &&
+			node.Content[1].Tag == "!!str" && node.Content[1].Value != ""
+	}
 	switch {
+	case placeholder.MatchString(node.Value):
+		return fmt.Errorf("line %d: variables are not expanded; write {env: NAME}", node.Line)
 	case node.Kind == yaml.ScalarNode:
 		*v = Literal(node.Value)
-	case node.Kind == yaml.MappingNode && len(node.Content) == 2 && node.Content[0].Value == "env":
+	case from("env"):
 		*v = Value{env: node.Content[1].Value}
-	case node.Kind == yaml.MappingNode && len(node.Content) == 2 && node.Content[0].Value == "file":
+	case from("file"):
 		*v = Value{file: node.Content[1].Value}
 	default:
 		return fmt.Errorf("line %d: a secret is a string, {env: NAME} or {file: PATH}", node.Line)

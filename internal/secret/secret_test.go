@@ -1,0 +1,46 @@
+package secret
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func TestForms(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("SECRET_OF_TEST", "from env")
+	if err := os.WriteFile("token", []byte("\ufefffrom file \r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		"007": "007", "a${b}": "a${b}", "{ENV: SECRET_OF_TEST}": "from env", "{file: token}": "from file ",
+		"{env: ABSENT_IN_TEST}": "environment variable ABSENT_IN_TEST is not set",
+		"{file: absent}":        "read secret file absent: no such file or directory",
+		"${NAME}":               "line 1: variables are not expanded; write {env: NAME}",
+		"{env: ''}":             "line 1: a secret is a string, {env: NAME} or {file: PATH}",
+	} {
+		var value Value
+		got, err := "", yaml.Unmarshal([]byte(text), &value)
+		if err == nil {
+			got, err = value.Reveal()
+		}
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestPrintingShowsNothing(t *testing.T) {
+	config := struct{ Shown, hidden Value }{Literal("hunter2"), Literal("hunter2")}
+	asJSON, _ := json.Marshal(config.Shown)
+	if text := fmt.Sprintf("%v %+[1]v %#[1]v %s", config, asJSON); strings.Contains(text, "hunter2") {
+		t.Error(text)
+	}
+}
