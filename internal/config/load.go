@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/watershed/watershed/internal/redact"
 	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 	"github.com/watershed/watershed/internal/yamlfile"
@@ -165,13 +166,19 @@ func (c *Config) normalizeAliases() error {
 		pair := [2]string{from, to}
 		for i, system := range pair {
 			scheme, authority, name, ok := uid.Split(system)
+			if scheme = strings.ToLower(scheme); scheme == "postgresql" {
+				scheme = "postgres"
+			}
 			if !ok || name != "" || authority == "" {
-				return fmt.Errorf("%q is not a system, such as kafka://prod or postgres://db.example:5432", system)
+				return fmt.Errorf("%q is not a system, such as kafka://prod or postgres://db.example:5432", redact.Text(system))
 			}
 			if host := uid.Host(scheme, authority); strings.Contains(host, ":") {
 				authority = host
 			}
 			pair[i] = uid.System(uid.New(scheme, authority, ""))
+		}
+		if other, ok := normal[pair[0]]; ok && other != pair[1] {
+			return fmt.Errorf("%s is given two names", pair[0])
 		}
 		normal[pair[0]] = pair[1]
 	}

@@ -3,6 +3,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +35,7 @@ func Documents(text string) ([]*yaml.Node, error) {
 
 // Decode fills a struct from a node, leaving the fields that it does not name.
 func Decode[T any](node *yaml.Node, into *T) error {
-	if err := check(node, reflect.TypeFor[T](), ""); err != nil {
+	if err := (checked{}).check(&node, reflect.TypeFor[T](), ""); err != nil {
 		return err
 	}
 	return plain(node.Decode(into))
@@ -54,24 +55,42 @@ func plain(err error) error {
 	return errors.New(text)
 }
 
-func check(node *yaml.Node, want reflect.Type, path string) error {
+// checked lets each anchor be visited once for a type, however often aliases
+// name it, and even from within itself.
+type checked map[visit]bool
+
+type visit struct {
+	node *yaml.Node
+	want reflect.Type
+}
+
+// check may put another node in its place. It changes no value itself, since
+// an alias may want that value as another type.
+func (c checked) check(place **yaml.Node, want reflect.Type, path string) error {
 	for want.Kind() == reflect.Pointer {
 		want = want.Elem()
 	}
-	if node.Kind == yaml.AliasNode || node.Tag == "!!null" || want == reflect.TypeFor[yaml.Node]() ||
-		reflect.PointerTo(want).Implements(reflect.TypeFor[yaml.Unmarshaler]()) {
+	node := cmp.Or((*place).Alias, *place)
+	if node.Tag == "!!null" || want == reflect.TypeFor[yaml.Node]() || reflect.PointerTo(want).Implements(reflect.TypeFor[yaml.Unmarshaler]()) {
 		return nil
+	}
+	if node.Anchor != "" && node.Kind != yaml.ScalarNode {
+		if c[visit{node, want}] {
+			return nil
+		}
+		c[visit{node, want}] = true
 	}
 	switch kind := want.Kind(); {
 	case kind == reflect.Slice:
 		if node.Kind == yaml.ScalarNode { // one item needs no brackets
-			*node = yaml.Node{Kind: yaml.SequenceNode, Line: node.Line, Content: []*yaml.Node{new(*node)}}
+			node = &yaml.Node{Kind: yaml.SequenceNode, Line: node.Line, Content: []*yaml.Node{node}}
+			*place = node
 		}
 		if node.Kind != yaml.SequenceNode {
 			return mismatch(node, path, "a list")
 		}
-		for _, item := range node.Content {
-			if err := check(item, want.Elem(), path); err != nil {
+		for i := range node.Content {
+			if err := c.check(&node.Content[i], want.Elem(), path); err != nil {
 				return err
 			}
 		}
@@ -79,8 +98,8 @@ func check(node *yaml.Node, want reflect.Type, path string) error {
 		if node.Kind != yaml.MappingNode {
 			return mismatch(node, path, "keys with values")
 		}
-		return checkKeys(node, want, path)
-	case node.Decode(reflect.New(want).Interface()) != nil:
+		return c.checkKeys(node, want, path)
+	case node.Decode(reflect.New(want).Interface()) != nil, node.Tag == "!!float" && reflect.Zero(want).CanInt(): // the library would round it
 		return mismatch(node, path, describe(want))
 	}
 	return nil
@@ -95,7 +114,7 @@ func describe(want reflect.Type) string {
 	case want.Kind() == reflect.String:
 		return "text"
 	}
-	return "a number"
+	return "a whole number"
 }
 
 func mismatch(node *yaml.Node, path, want string) error {
@@ -105,29 +124,38 @@ func mismatch(node *yaml.Node, path, want string) error {
 	return fmt.Errorf("line %d: %s takes %s", node.Line, path, want)
 }
 
-func checkKeys(node *yaml.Node, want reflect.Type, path string) error {
+func (c checked) checkKeys(node *yaml.Node, want reflect.Type, path string) error {
+	var fields map[string]reflect.Type
+	if want.Kind() == reflect.Struct {
+		fields = fieldsOf(want)
+	}
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := pair[0], pair[1]
-		var field reflect.Type
+		key := pair[0]
+		name := strings.ReplaceAll(strings.ToLower(key.Value), "-", "_")
+		var err error
 		switch {
+		case key.Tag == "!!merge" && pair[1].Kind == yaml.SequenceNode:
+			err = c.check(&pair[1], reflect.SliceOf(want), path)
 		case key.Tag == "!!merge":
-			continue
+			err = c.check(&pair[1], want, path)
 		case want.Kind() == reflect.Map:
-			field = want.Elem()
-		default:
-			fields := fieldsOf(want)
-			name := strings.ReplaceAll(strings.ToLower(key.Value), "-", "_")
-			if field = fields[name]; field == nil {
-				return fmt.Errorf("line %d: unknown key %.60q; known here: %s", key.Line, strings.TrimPrefix(path+"."+key.Value, "."), strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
-			}
+			err = c.check(&pair[1], want.Elem(), path)
+		case fields[name] != nil:
 			key.Value = name
+			err = c.check(&pair[1], fields[name], strings.TrimPrefix(path+"."+name, "."))
+		case !strings.HasPrefix(name, "x_"): // as in Compose, such a key holds anchors
+			shown := gluedValue.ReplaceAllString(key.Value, "$1...")
+			err = fmt.Errorf("line %d: unknown key %.60q; known here: %s", key.Line, strings.TrimPrefix(path+"."+shown, "."), strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
-		if err := check(value, field, strings.TrimPrefix(path+"."+key.Value, ".")); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// gluedValue is a value that a missing space made part of its key. It may be a secret.
+var gluedValue = regexp.MustCompile(`(?s)([:= ]).*`)
 
 func fieldsOf(want reflect.Type) map[string]reflect.Type {
 	fields := map[string]reflect.Type{}
