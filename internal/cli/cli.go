@@ -43,6 +43,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	refuseUnknownShells(root)
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return 0
@@ -52,6 +53,15 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		term.New(stderr).Linef(term.Red, "watershed: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return 2
+}
+
+// refuseUnknownShells keeps help text out of a file that a shell will run.
+func refuseUnknownShells(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		// Only a command that can run has its arguments checked.
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 }
 
 func buildVersion() string {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +26,9 @@ func scanCommand() *cobra.Command {
 	format := formatFlag(cmd, "dot", "mermaid")
 	cluster := cmd.Flags().String("cluster", defaultCluster, "name of the Kafka cluster that the files speak of")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if *cluster == "" || strings.ContainsAny(*cluster, "/#*") {
+			return errors.New("--cluster is a name that is part of uids, so it cannot hold /, # or *, or be empty")
+		}
 		done := showProgress(cmd, "reading the files")
 		files := scan.Read(paths, fact.Scope{Cluster: *cluster, Name: *cluster})
 		g, err := scan.Link(scan.Snapshots(files))

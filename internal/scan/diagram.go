@@ -8,6 +8,7 @@ import (
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/term"
 )
 
 // notation is how one diagram language writes things. Nodes get numbers for
@@ -19,13 +20,18 @@ type notation struct {
 	escape                           *strings.Replacer
 }
 
+// label is one line, with nothing that the language or a terminal would obey.
+func (n notation) label(text string) string {
+	return n.escape.Replace(term.Safe(strings.Join(strings.Fields(text), " ")))
+}
+
 // WriteDOT draws the graph for Graphviz, with arrows along the flow of data.
 func WriteDOT(out io.Writer, g *graph.Graph) error {
 	return draw(out, g, notation{
 		open: "digraph lineage {\n  rankdir=LR;\n", close: "}\n",
 		dataset: "  n%d [label=\"%s\", shape=cylinder];\n", job: "  n%d [label=\"%s\", shape=box, style=rounded];\n",
 		column: "  n%d [label=\"%s\", shape=plain];\n", group: "  subgraph cluster_%d {\n", end: "  }\n",
-		escape: strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", "", "&", "&amp;"),
+		escape: strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;"),
 		arrow: func(from, to int, label string, dashed bool) string {
 			style := "solid"
 			if dashed {
@@ -41,7 +47,7 @@ func WriteMermaid(out io.Writer, g *graph.Graph) error {
 	return draw(out, g, notation{
 		open:    "flowchart LR\n",
 		dataset: "  n%d[(\"%s\")]\n", job: "  n%d([\"%s\"])\n", column: "  n%d[\"%s\"]\n", group: "  subgraph g%d [\" \"]\n", end: "  end\n",
-		escape: strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;", "%", "#37;", "\n", " ", "\r", ""),
+		escape: strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;", "%", "#37;", "*", "#42;", "$", "#36;", `\`, "#92;"),
 		arrow: func(from, to int, label string, dashed bool) string {
 			line := "-->"
 			if dashed {
@@ -60,7 +66,7 @@ func draw(out io.Writer, g *graph.Graph, n notation) error {
 	numbers := map[string]int{}
 	node := func(format, id, label string) {
 		numbers[id] = len(numbers)
-		fmt.Fprintf(w, format, numbers[id], n.escape.Replace(label))
+		fmt.Fprintf(w, format, numbers[id], n.label(label))
 	}
 	fmt.Fprint(w, n.open)
 	for _, id := range g.Entities() {
@@ -87,7 +93,7 @@ func draw(out io.Writer, g *graph.Graph, n notation) error {
 			edge.Expression = ""
 		}
 		if edge.Type != codecs.BelongsTo {
-			fmt.Fprint(w, n.arrow(from, to, n.escape.Replace(edge.Expression), edge.Confidence == codecs.Inferred || edge.Confidence == codecs.Opaque))
+			fmt.Fprint(w, n.arrow(from, to, n.label(edge.Expression), edge.Confidence == codecs.Inferred || edge.Confidence == codecs.Opaque))
 		}
 	}
 	fmt.Fprint(w, n.close)

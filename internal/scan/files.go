@@ -67,7 +67,7 @@ type reading struct {
 
 func (r *reading) visit(path, name string, named bool) {
 	info, err := os.Stat(path)
-	if err == nil && !r.first(path) {
+	if err == nil && info.IsDir() && !r.first(path, "") {
 		return
 	}
 	var entries []fs.DirEntry
@@ -92,10 +92,16 @@ func (r *reading) visit(path, name string, named bool) {
 	}
 }
 
-func (r *reading) first(path string) bool {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path, _ = filepath.Abs(resolved)
+// first goes by a folder's real path and a file's own name: two links to one
+// schema file stand for two subjects.
+func (r *reading) first(folder, file string) bool {
+	if absolute, err := filepath.Abs(folder); err == nil {
+		folder = absolute
 	}
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		folder = resolved
+	}
+	path := filepath.Join(folder, file)
 	defer func() { r.visited[path] = true }()
 	return !r.visited[path]
 }
@@ -105,8 +111,15 @@ func extension(path string) string { return strings.ToLower(filepath.Ext(path)) 
 func readable(path string) bool { return slices.Contains(extract.Extensions(), extension(path)) }
 
 func (r *reading) file(path, name string, named bool) {
+	if !r.first(filepath.Dir(path), filepath.Base(path)) {
+		return
+	}
+	name = strings.ToValidUTF8(name, "?") // a snapshot is JSON
 	if r.names[name] {
-		name = filepath.ToSlash(path)
+		name = strings.ToValidUTF8(filepath.ToSlash(path), "?")
+	}
+	for r.names[name] {
+		name = "./" + name
 	}
 	r.names[name] = true
 	file := File{Path: path, Name: name}

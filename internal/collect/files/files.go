@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -34,11 +35,12 @@ func list(files []scan.File) (collect.Listing, error) {
 		for _, problem := range file.Problems() {
 			listing.Warnings = append(listing.Warnings, problem.String())
 		}
-		if errors.Is(file.Err, scan.ErrFolder) {
+		// Without a name, it is a configured path, and anything may have come from it.
+		if errors.Is(file.Err, scan.ErrFolder) && file.Name == "" {
 			unlisted = fmt.Errorf("%s %w", file.Path, file.Err)
 		}
 		if file.Unsure() {
-			unsure = append(unsure, file.Name)
+			unsure = append(unsure, file.Name, filepath.ToSlash(file.Path))
 		}
 	}
 	if unlisted != nil && len(listing.Snapshots) == 0 {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/redact"
 	"github.com/watershed/watershed/internal/uid"
 	"github.com/watershed/watershed/internal/yamlfile"
 )
@@ -35,6 +36,9 @@ func readDataset(node *yaml.Node) (e entry, name string, err error) {
 	if id == "" {
 		return e, "", fmt.Errorf("line %d: a dataset needs a uid, such as kafka://prod/orders", node.Line)
 	}
+	if d.Passthrough && len(d.DerivedFrom) == 0 {
+		return e, "", fmt.Errorf("line %d: passthrough on a dataset needs derived_from", node.Line)
+	}
 	e.Facts.Datasets = []fact.Dataset{{UID: id, Kind: d.Kind, Label: d.Label, Owner: d.Owner, Attributes: describe(d.Description)}}
 	if len(d.Fields) > 0 {
 		e.Facts.Schemas = []fact.Schema{{Dataset: id, Origin: fact.FromFile, Version: d.Version, Columns: d.Fields}}
@@ -60,34 +64,43 @@ func describe(description string) map[string]string {
 type fieldList []fact.Column
 
 func (f *fieldList) UnmarshalYAML(node *yaml.Node) error {
-	step := 1
+	step, items := 1, slices.Clone(node.Content)
 	switch node.Kind {
 	case yaml.MappingNode:
 		step = 2
-	case yaml.SequenceNode:
-	default:
-		return fmt.Errorf("line %d: fields takes {/path: type, ...} or [/path, ...]", node.Line)
+	case yaml.ScalarNode:
+		if strings.ContainsAny(node.Value, ",:") {
+			return fmt.Errorf("line %d: fields takes {/path: type, ...} or [/path, ...]", node.Line)
+		}
+		items = []*yaml.Node{node}
+	}
+	for i, item := range items {
+		items[i] = cmp.Or(item.Alias, item)
 	}
 	*f = fieldList{}
 	lines := map[string]int{}
-	for pair := range slices.Chunk(node.Content, step) {
+	for pair := range slices.Chunk(items, step) {
 		if pair[0].Kind != yaml.ScalarNode || pair[step-1].Kind != yaml.ScalarNode {
 			return fmt.Errorf("line %d: write a nested field as one path, such as /payload/temp: double", pair[0].Line)
 		}
-		column := fact.Column{Path: fieldPath(pair[0].Value)}
+		column := fact.Column{Path: FieldPath(pair[0].Value)}
 		if line, ok := lines[column.Path]; ok {
 			return fmt.Errorf("line %d: the field %s is already on line %d", pair[0].Line, column.Path, line)
 		}
 		if lines[column.Path] = pair[0].Line; step == 2 {
 			column.Type, column.Nullable = fieldType(pair[1].Value)
 		}
+		// Within braces, YAML cuts decimal(10,2) at the comma.
+		if strings.Count(column.Type, "(") != strings.Count(column.Type, ")") {
+			return fmt.Errorf(`line %d: put the type of %s in quotes, as in "decimal(10,2)"`, pair[0].Line, column.Path)
+		}
 		*f = append(*f, column)
 	}
 	return nil
 }
 
-// fieldPath takes a bare name for a field of the value.
-func fieldPath(text string) string {
+// FieldPath reads a path as people write it: a bare name is a field of the value.
+func FieldPath(text string) string {
 	text = strings.TrimPrefix(strings.TrimSpace(text), "#")
 	if side := uid.Side(text); side == "" || side == "key" || ((side == "header" || side == "meta") && side != text) {
 		return text
@@ -118,11 +131,14 @@ func (n *entityName) UnmarshalYAML(node *yaml.Node) error {
 }
 
 func normalize(text string) (string, error) {
+	if _, authority, _, _ := uid.Split(text); strings.Contains(authority, ":") || strings.Contains(text, "?") {
+		text = redact.Text(text) // it may be a pasted connection string
+	}
 	scheme, authority, name, ok := uid.Split(strings.TrimSpace(text))
 	scheme = strings.ToLower(scheme)
 	switch {
-	case !ok || authority+name == "":
-		return "", fmt.Errorf("%.80q is not a uid; write scheme://system/name, such as kafka://prod/orders", text)
+	case !ok || authority+name == "" || (scheme == "kafka" && (authority == "" || name == "")):
+		return "", fmt.Errorf("%.80q is not a uid; write scheme://system/name, such as kafka://prod/orders", text[strings.LastIndexByte(text, '@')+1:])
 	case strings.Contains(text, "#") && scheme != "mqtt":
 		return "", fmt.Errorf("a # names a column, and this place takes a dataset or a job; in a name, write %%23")
 	}

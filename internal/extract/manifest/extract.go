@@ -68,7 +68,9 @@ func (p passthrough) markKnown(facts *fact.Facts) {
 		facts.Flows = append(facts.Flows, fact.Flow{From: p.From, To: p.To, FieldsKnown: true})
 		return
 	}
-	for i, read := range facts.Jobs[0].Reads {
-		facts.Jobs[0].Reads[i].FieldsKnown = read.FieldsKnown || read.Dataset == p.From
+	for _, job := range facts.Jobs {
+		for i, read := range job.Reads {
+			job.Reads[i].FieldsKnown = read.FieldsKnown || read.Dataset == p.From
+		}
 	}
 }

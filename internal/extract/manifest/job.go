@@ -100,7 +100,7 @@ func (in input) read(mappings []fact.Mapping) fact.Read {
 		read.Fields = append(read.Fields, fact.Use{Path: field.Path, Type: field.Type})
 	}
 	for _, path := range in.Indirect {
-		read.Indirect = append(read.Indirect, fieldPath(path))
+		read.Indirect = append(read.Indirect, FieldPath(path))
 	}
 	return read
 }
@@ -175,12 +175,12 @@ func column(text string, candidates []entityName, key string) (fact.Ref, error) 
 		if len(candidates) != 1 {
 			return fact.Ref{}, fmt.Errorf("%s lists %d datasets, so write %.80q as <dataset uid>#/path", key, len(candidates), text)
 		}
-		return fact.Ref{Dataset: string(candidates[0]), Path: fieldPath(text)}, nil
+		return fact.Ref{Dataset: string(candidates[0]), Path: FieldPath(text)}, nil
 	}
 	dataset, path, ok := uid.SplitColumn(text)
 	if !ok {
 		return fact.Ref{}, fmt.Errorf("a uid there names no column; add #/path")
 	}
 	dataset, err := normalize(dataset)
-	return fact.Ref{Dataset: dataset, Path: fieldPath(path)}, err
+	return fact.Ref{Dataset: dataset, Path: FieldPath(path)}, err
 }

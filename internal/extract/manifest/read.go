@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -36,6 +37,9 @@ func Read(file fact.File) (snapshots []fact.Snapshot, mine bool, err error) {
 		return nil, false, nil
 	}
 	roots, err := yamlfile.Documents(file.Text)
+	if len(roots) > 0 && isNamesake(roots[0]) {
+		return nil, false, nil
+	}
 	faults, repeats := []error{err}, map[string]int{}
 	add := func(node *yaml.Node, read func(*yaml.Node) (entry, string, error)) {
 		e, name, err := read(node)
@@ -61,6 +65,16 @@ func Read(file fact.File) (snapshots []fact.Snapshot, mine bool, err error) {
 		}
 	}
 	return snapshots, true, errors.Join(faults...)
+}
+
+// isNamesake knows the other files that get called watershed.yaml: the
+// service's config, and those that deploy it.
+func isNamesake(root *yaml.Node) bool {
+	has := func(keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return yamlfile.Find(root, key) != nil })
+	}
+	isWorkflow := has("on") && has("jobs")
+	return isWorkflow || (has("apiVersion", "services", "clusters", "files") && !has("datasets", "jobs", "owners"))
 }
 
 // entry is the body of a snapshot: plain facts, and the pairs of datasets
