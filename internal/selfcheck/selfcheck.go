@@ -3,6 +3,7 @@
 package selfcheck
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/extract/manifest"
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/graph"
 	"github.com/watershed/watershed/internal/impact"
@@ -41,6 +43,9 @@ type Expectation struct {
 func (e Expectation) Validate() error {
 	if !strings.Contains(e.From, "://") || !strings.Contains(e.To, "://") {
 		return errors.New("from and to are uids, such as kafka://prod/orders")
+	}
+	if e.Field != "" && strings.Contains(e.From, "#") {
+		return errors.New("from names a column already; leave field out")
 	}
 	return nil
 }
@@ -131,13 +136,10 @@ func (c *Checker) chain(nonce string) fact.Snapshot {
 }
 
 func (e Expectation) start() string {
-	switch {
-	case e.Field == "":
+	if e.Field == "" {
 		return e.From
-	case uid.Side(e.Field) == "" || uid.Side(e.Field) == "key":
-		return uid.Column(e.From, e.Field)
 	}
-	return uid.Column(e.From, "/"+e.Field)
+	return uid.Column(e.From, manifest.FieldPath(e.Field))
 }
 
 func (e Expectation) check(g *graph.Graph) error {
@@ -148,8 +150,9 @@ func (e Expectation) check(g *graph.Graph) error {
 	if err != nil {
 		return err
 	}
+	to := cmp.Or(g.JobOf(e.To), e.To) // a group may have been merged into a job
 	all := slices.Concat(reached.Datasets, reached.Jobs, reached.Columns)
-	i := slices.IndexFunc(all, func(a codecs.Affected) bool { return a.ID == e.To })
+	i := slices.IndexFunc(all, func(a codecs.Affected) bool { return a.ID == to })
 	switch {
 	case i < 0:
 		return errors.New("the graph has no such path")

@@ -3,6 +3,8 @@
 package staleness
 
 import (
+	"slices"
+
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/graph"
 	"github.com/watershed/watershed/internal/lag"
@@ -55,13 +57,13 @@ type Staleness struct {
 type Overlay struct {
 	jobs   map[string]*Lag
 	inputs map[[2]string]*Lag
-	stale  map[string]*Staleness
+	paths  map[string]path
 }
 
 // Compute takes time in the number of datasets, jobs and rollups. The rollups
 // are by group and topic.
 func Compute(g *graph.Graph, rollups []lag.Rollup) *Overlay {
-	o := &Overlay{jobs: map[string]*Lag{}, inputs: map[[2]string]*Lag{}, stale: map[string]*Staleness{}}
+	o := &Overlay{jobs: map[string]*Lag{}, inputs: map[[2]string]*Lag{}, paths: map[string]path{}}
 	if len(rollups) == 0 {
 		return o
 	}
@@ -80,53 +82,69 @@ func Compute(g *graph.Graph, rollups []lag.Rollup) *Overlay {
 			o.jobs[job], o.inputs[input] = o.jobs[job].add(r), o.inputs[input].add(r)
 		}
 	}
-	for _, id := range entities {
+	for _, id := range flowOrder(g, entities) {
 		o.measure(g, id)
 	}
 	return o
 }
 
-// measure is nil where no lag is measured upstream. A node that is being
-// measured counts as nil too, so a path goes round a cycle at most once.
-func (o *Overlay) measure(g *graph.Graph, id string) *Staleness {
-	if known, visited := o.stale[id]; visited {
-		return known
-	}
-	o.stale[id] = nil
-	var slowest *Staleness
-	unsure := false
-	for _, before := range g.Neighbours(id, graph.Upstream) {
-		path := extend(o.measure(g, before), o.inputs[[2]string{before, id}], id)
-		if path != nil {
-			if unsure = unsure || path.AtLeast; slowest == nil || path.Ms > slowest.Ms {
-				slowest = path
+// flowOrder puts each node after those that feed it. It enters a cycle where
+// the data does, so that the edge out of order is the one that feeds back.
+func flowOrder(g *graph.Graph, entities []string) (order []string) {
+	seen := map[string]bool{}
+	var visit func(id string)
+	visit = func(id string) {
+		if !seen[id] {
+			seen[id] = true
+			for _, next := range g.Neighbours(id, graph.Downstream) {
+				visit(next)
 			}
+			order = append(order, id)
 		}
 	}
-	if slowest != nil {
-		slowest.AtLeast = unsure
+	for _, id := range entities {
+		if len(g.Neighbours(id, graph.Upstream)) == 0 {
+			visit(id)
+		}
 	}
-	o.stale[id] = slowest
-	return slowest
+	for _, id := range entities {
+		visit(id)
+	}
+	slices.Reverse(order)
+	return order
 }
 
-// extend copies a path, with the age of a job's input added.
-func extend(path *Staleness, input *Lag, job string) *Staleness {
-	if path == nil && input == nil {
-		return nil
-	}
-	var longer Staleness
-	if path != nil {
-		longer = *path
-	}
-	if input != nil {
-		longer.Ms += max(input.AgeMs, 0)
-		longer.AtLeast = longer.AtLeast || input.AgeMs < 0 || input.UnknownPartitions > 0
-		if input.AgeMs > longer.JobMs {
-			longer.Job, longer.JobMs = job, input.AgeMs
+// measure finds the slowest path into a node. What feeds back is not measured
+// yet, so no path goes round a cycle.
+func (o *Overlay) measure(g *graph.Graph, id string) {
+	var slowest path
+	for _, before := range g.Neighbours(id, graph.Upstream) {
+		p := o.paths[before]
+		if input := o.inputs[[2]string{before, id}]; input != nil {
+			p.extend(input, id)
+		} else if uid.Scheme(before) == "kafka" && g.IsJob(id) {
+			p.AtLeast = true // it reads a topic, and nobody knows how far
 		}
+		p.AtLeast, p.measured = p.AtLeast || slowest.AtLeast, p.measured || slowest.measured
+		if p.Ms > slowest.Ms {
+			slowest = p
+		}
+		slowest.AtLeast, slowest.measured = p.AtLeast, p.measured
 	}
-	return &longer
+	o.paths[id] = slowest
+}
+
+type path struct {
+	Staleness
+	measured bool // some consumer group lies on the way
+}
+
+func (p *path) extend(input *Lag, job string) {
+	p.Ms, p.measured = p.Ms+max(input.AgeMs, 0), true
+	p.AtLeast = p.AtLeast || input.AgeMs < 0 || input.UnknownPartitions > 0
+	if input.AgeMs > p.JobMs {
+		p.Job, p.JobMs = job, input.AgeMs
+	}
 }
 
 // Job is nil for a job with no commits.
@@ -137,9 +155,12 @@ func (o *Overlay) Input(dataset, job string) *Lag { return o.inputs[[2]string{da
 
 // Dataset is nil where no consumer group lies upstream.
 func (o *Overlay) Dataset(id string) *Staleness {
-	s := o.stale[id]
-	if s != nil && s.Ms == 0 && s.AtLeast {
-		return &Staleness{Ms: codecs.Unknown, AtLeast: true}
+	p := o.paths[id]
+	if !p.measured {
+		return nil
 	}
-	return s
+	if p.Ms == 0 && p.AtLeast {
+		p.Ms = codecs.Unknown
+	}
+	return &p.Staleness
 }

@@ -1,0 +1,64 @@
+package coverage
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/watershed/watershed/internal/foldtest"
+	"github.com/watershed/watershed/internal/stream/streamtest"
+)
+
+func summary(report Report) (lines []string) {
+	for _, gap := range report.Gaps {
+		lines = append(lines, fmt.Sprintf("%s %v of %d", gap.Kind, gap.IDs, gap.Of))
+	}
+	for _, share := range report.Confidence {
+		lines = append(lines, fmt.Sprintf("%s %d %.2f", share.Confidence, share.Edges, share.Share))
+	}
+	return lines
+}
+
+func TestGaps(t *testing.T) {
+	g := foldtest.New(t, `
+datasets: [{uid: "kafka://p/a", owner: me, fields: [x]}, {uid: "kafka://p/alone", owner: me, fields: [x]}]
+jobs:
+  - {uid: "app://p/copy", consumes: "kafka://p/a", produces: "kafka://p/b", passthrough: true}
+  - {uid: "app://p/blind", consumes: "s3://p/x", produces: "kafka://p/c", passthrough: true}`).Main.Graph()
+	if diff := cmp.Diff([]string{
+		"no-producer [kafka://p/a kafka://p/alone] of 4", "no-fields [kafka://p/c] of 4", "no-owner [kafka://p/b kafka://p/c] of 4",
+		"unknown-use [app://p/blind] of 2", "orphans [kafka://p/alone] of 7", "stale-sources [down] of 2",
+		"declared 5 0.83", "parsed 0 0.00", "inferred 0 0.00", "opaque 1 0.17",
+	}, summary(Of(g, "", map[string]bool{"up": false, "down": true}))); diff != "" {
+		t.Error(diff)
+	}
+	if lines := summary(Of(g, "elsewhere", nil)); lines[0] != "no-producer [] of 0" || lines[6] != "declared 0 0.00" {
+		t.Errorf("an empty environment gives %q", lines)
+	}
+}
+
+func TestADraftReadsBackAndMergesPodsOnly(t *testing.T) {
+	p := foldtest.New(t, "")
+	want := map[string]string{
+		"group://p/web-7d9f8b6c5d-x2k9p": "app://p/web", "group://p/web-7d9f8b6c5d-qq4zn": "app://p/web", "producer://p/User:web": "app://p/web",
+		"group://p/orders-processor-alpha": "app://p/orders-processor-alpha", "group://p/orders-validator-omega": "app://p/orders-validator-omega",
+		"group://p/only-1": "app://p/only-1", "producer://p/tx-0": "app://p/tx", "producer://p/tx-1": "app://p/tx",
+		`group://p/a: "b" %23 [c]`: `app://p/a: "b" %23 [c]`, "group://p/null": "app://p/null",
+	}
+	for id := range want {
+		p.Put(foldtest.Job(id, "kafka://p/iot.raw"))
+	}
+	draft, err := Draft(p.Main.Graph())
+	streamtest.Must(t, err)
+	p.Put(foldtest.Manifest(t, "", string(draft))...)
+	for id, job := range want {
+		if got := p.Main.Graph().JobOf(id); got != job {
+			t.Errorf("%s is part of %q, want %s", id, got, job)
+		}
+	}
+	if !strings.Contains(string(draft), "pattern: kafka://p/iot.*") {
+		t.Errorf("no family of topics in\n%s", draft)
+	}
+}
