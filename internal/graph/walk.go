@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/fact"
@@ -42,12 +43,14 @@ type walk struct {
 	Query
 	layers    map[string]int
 	steps     []fact.Mapping // that a walk over columns took
+	reads     []element      // by jobs that use a column, passing it on or not
+	users     map[string]map[string][]string
 	uncounted bool
 }
 
 // Walk answers a query whose start exists.
 func (g *Graph) Walk(query Query) Answer {
-	w := &walk{Graph: g, Query: query, layers: map[string]int{query.Start: 0}}
+	w := &walk{Graph: g, Query: query, layers: map[string]int{query.Start: 0}, users: map[string]map[string][]string{}}
 	dataset, path, isColumn := uid.SplitColumn(query.Start)
 	for _, direction := range query.Directions {
 		if isColumn {
@@ -130,7 +133,9 @@ func (w *walk) columns(start fact.Ref, direction Direction) {
 			if w.uncounted = w.uncounted || len(done) > w.Limit+maxColumnsWalked; done[at] || w.uncounted {
 				continue
 			}
-			done[at] = true
+			if done[at] = true; direction == Downstream {
+				w.placeUsers(at, layer+1)
+			}
 			for _, m := range w.Mappings(at, direction) {
 				far, reach := m.To, layer+1
 				if direction == Upstream {
@@ -151,6 +156,38 @@ func (w *walk) columns(start fact.Ref, direction Direction) {
 			}
 		}
 	}
+}
+
+// placeUsers shows the jobs that read or filter on a column, or on a record around it.
+func (w *walk) placeUsers(column fact.Ref, layer int) {
+	byPath := w.usersOf(column.Dataset)
+	for end := len(column.Path); end >= 0; end = strings.LastIndexByte(column.Path[:end], '/') {
+		for _, job := range byPath[column.Path[:end]] {
+			w.place(job, layer)
+			w.reads = append(w.reads, readElement(job, column.Dataset))
+		}
+	}
+}
+
+// usersOf lists a dataset's readers by the paths that they use.
+func (w *walk) usersOf(dataset string) map[string][]string {
+	if byPath, ok := w.users[dataset]; ok {
+		return byPath
+	}
+	byPath := map[string][]string{}
+	for _, reading := range w.Readers(dataset) {
+		if !w.admits(reading.Job) {
+			continue
+		}
+		for field := range reading.Fields() {
+			byPath[field.Path] = append(byPath[field.Path], reading.Job)
+		}
+		for _, path := range reading.Indirect {
+			byPath[path] = append(byPath[path], reading.Job)
+		}
+	}
+	w.users[dataset] = byPath
+	return byPath
 }
 
 // choose picks the nodes, and maps each uid that is shown to the id that shows it.
@@ -207,7 +244,7 @@ func (w *walk) entityEdges(shown map[string]string) []codecs.Edge {
 }
 
 func (w *walk) columnEdges(shown map[string]string, nodes []codecs.Node) []codecs.Edge {
-	var keys []element
+	keys := slices.DeleteFunc(w.reads, func(read element) bool { return shown[read.job] == "" || shown[read.from.Dataset] == "" })
 	for _, m := range w.steps {
 		if shown[uid.Column(m.From.Dataset, m.From.Path)] != "" && shown[uid.Column(m.To.Dataset, m.To.Path)] != "" {
 			keys = append(keys, mappingElement(m))

@@ -52,9 +52,12 @@ func (c Config) Validate() error {
 	for name, token := range map[string]secret.Value{"read_token": c.ReadToken, "write_token": c.WriteToken} {
 		if text, err := token.Reveal(); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
-		} else if token.IsSet() && text == "" {
+		} else if token.IsSet() && strings.TrimSpace(text) == "" {
 			return fmt.Errorf("%s is empty", name)
 		}
+	}
+	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
+		return errors.New("tls.cert_file and tls.key_file go together; set both")
 	}
 	_, err = c.certificate(nil)
 	return err

@@ -138,7 +138,7 @@ func (s *Server) node(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
 func search(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
 	p := paramsOf(r)
 	query := graph.Search{
-		Text: p.Get("q"), Env: p.Get("env"), Limit: p.number("limit", 50, 1, maxSearchHits),
+		Text: p.words("q"), Env: p.Get("env"), Limit: p.number("limit", 50, 1, maxSearchHits),
 		Type: codecs.NodeType(p.oneOf("type", "", string(codecs.Dataset), string(codecs.Job), string(codecs.Column))),
 	}
 	if !p.refused(w) {

@@ -53,6 +53,16 @@ func (s *Server) sayAge(w http.ResponseWriter) {
 	}
 }
 
+// refusedWithoutState spares a request the wait for a cluster that is known to be away.
+func (s *Server) refusedWithoutState(w http.ResponseWriter) bool {
+	lost := s.Instance().StateLostAt
+	if lost != 0 {
+		w.Header().Set("Retry-After", "5")
+		reply.Errorf(w, http.StatusServiceUnavailable, "the state cluster has not answered for %s; try again when it is back", ago(lost))
+	}
+	return lost != 0
+}
+
 type statusAnswer struct {
 	Instance
 	Ready       bool  `json:"ready"`
@@ -101,12 +111,16 @@ func (s *Server) sources(w http.ResponseWriter, _ *http.Request, g *graph.Graph)
 }
 
 func (s *Server) coverage(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	p := paramsOf(r)
+	if p.refused(w) {
+		return
+	}
 	stale := map[string]bool{}
 	for _, status := range s.Board.All() {
 		stale[status.Source] = status.Stale(time.Now())
 	}
 	delete(stale, collect.SweeperName)
-	reply.JSON(w, coverage.Of(g, r.URL.Query().Get("env"), stale))
+	reply.JSON(w, coverage.Of(g, p.Get("env"), stale))
 }
 
 func draftManifest(w http.ResponseWriter, _ *http.Request, g *graph.Graph) {

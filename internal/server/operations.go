@@ -15,11 +15,18 @@ import (
 	"github.com/watershed/watershed/internal/wire"
 )
 
-const rebuildTimeout = 9 * time.Minute
+const (
+	publishTimeout = 30 * time.Second
+	rebuildTimeout = 9 * time.Minute
+)
 
 // poll is the webhook: it has a source, or all of a type, polled at once.
 func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
-	wanted := r.URL.Query().Get("source")
+	p := paramsOf(r)
+	if p.refused(w) {
+		return
+	}
+	wanted := p.Get("source")
 	var names []string
 	var records []stream.Record
 	for _, status := range s.Board.All() {
@@ -35,7 +42,12 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) published(w http.ResponseWriter, r *http.Request, records []stream.Record) bool {
-	err := s.Publish(r.Context(), records...)
+	if s.refusedWithoutState(w) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), publishTimeout)
+	defer cancel()
+	err := s.Publish(ctx, records...)
 	if err != nil {
 		reply.Errorf(w, http.StatusServiceUnavailable, "%v", err)
 	}

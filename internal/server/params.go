@@ -55,6 +55,16 @@ func (p *params) required(name string) string {
 	return p.Get(name)
 }
 
+// maxWords bounds the cost of a search, which tries each word on each column.
+const maxWords = 16
+
+func (p *params) words(name string) string {
+	if len(strings.Fields(p.Get(name))) > maxWords {
+		p.fault = cmp.Or(p.fault, fmt.Errorf("%s has more than %d words", name, maxWords))
+	}
+	return p.Get(name)
+}
+
 // refused answers 400 if there was a fault.
 func (p *params) refused(w http.ResponseWriter) bool {
 	if p.fault != nil {
@@ -72,8 +82,8 @@ func resolve(w http.ResponseWriter, g *graph.Graph, id string) (string, bool) {
 	if job := g.JobOf(id); job != "" {
 		return job, true
 	}
-	hint := ""
-	if near := g.Find(graph.Search{Text: id[strings.LastIndexByte(id, '/')+1:], Limit: 1}); len(near) > 0 {
+	hint, words := "", strings.Fields(id[strings.LastIndexByte(id, '/')+1:])
+	if near := g.Find(graph.Search{Text: strings.Join(words[:min(len(words), maxWords)], " "), Limit: 1}); len(near) > 0 {
 		hint = "; did you mean " + near[0].ID + "?"
 	}
 	reply.Errorf(w, http.StatusNotFound, "no dataset, column or job has the uid %.300s%s", id, hint)

@@ -62,7 +62,6 @@ type Server struct {
 	// Routes are more routes, by pattern.
 	Routes map[string]http.HandlerFunc
 
-	slots     chan struct{}
 	overlayMu sync.Mutex
 	overlay   *staleness.Overlay
 	overlayAt time.Time
@@ -70,35 +69,14 @@ type Server struct {
 
 // Handler is all routes, behind access control.
 func (s *Server) Handler() http.Handler {
-	s.slots = make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0)))
-	mux := http.NewServeMux()
-	for pattern, route := range s.graphRoutes() {
-		mux.HandleFunc(pattern, s.withGraph(route))
-	}
-	for _, routes := range []map[string]http.HandlerFunc{s.otherRoutes(), s.Routes} {
-		for pattern, route := range routes {
-			mux.HandleFunc(pattern, route)
-		}
-	}
-	lagRoutes := http.NewServeMux()
-	lagapi.Register(lagRoutes, s.Lag, func(key string) stream.Reader {
-		if !s.HistoryTable.Ready() {
-			return nil
-		}
-		return s.HistoryTable.Reader(key)
-	})
-	s.Intake.Register(mux)
-	files := page.Handler()
+	routes, files := s.mux(), page.Handler()
 	return s.Config.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.sayAge(w)
-		routes, isAPI := mux, strings.HasPrefix(r.URL.Path, "/api/") || strings.HasPrefix(r.URL.Path, "/v1/")
-		if strings.HasPrefix(r.URL.Path, "/api/lag") {
-			routes = lagRoutes
-		}
+		isAPI := strings.HasPrefix(r.URL.Path, "/api/") || strings.HasPrefix(r.URL.Path, "/v1/")
 		switch _, pattern := routes.Handler(r); {
 		case len(r.URL.RawQuery) > maxQueryBytes:
 			reply.Errorf(w, http.StatusRequestURITooLong, "the query is longer than %d bytes", maxQueryBytes)
-		case pattern != "" && routes == lagRoutes && !s.LagTable.Ready():
+		case strings.HasPrefix(pattern, "GET /api/lag") && !s.LagTable.Ready():
 			restoring(w)
 		case pattern != "":
 			routes.ServeHTTP(w, r)
@@ -110,25 +88,67 @@ func (s *Server) Handler() http.Handler {
 	}))
 }
 
+// mux has the routes that openapi.yaml describes, and s.Routes.
+func (s *Server) mux() *http.ServeMux {
+	mux := http.NewServeMux()
+	// Each kind has its own slots, so that a slow client or a slow broker holds
+	// up no query that is answered from memory.
+	for _, routes := range []map[string]graphRoute{s.graphRoutes(), s.bulkRoutes(), s.timelineRoutes()} {
+		slots := make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0)))
+		for pattern, route := range routes {
+			mux.HandleFunc(pattern, s.withGraph(slots, route))
+		}
+	}
+	for _, routes := range []map[string]http.HandlerFunc{s.otherRoutes(), s.Routes} {
+		for pattern, route := range routes {
+			mux.HandleFunc(pattern, route)
+		}
+	}
+	lagapi.Register(mux, s.Lag, func(key string) stream.Reader {
+		if !s.HistoryTable.Ready() {
+			return nil
+		}
+		return s.HistoryTable.Reader(key)
+	})
+	s.Intake.Register(mux)
+	return mux
+}
+
 // graphRoute answers from one unchanging graph.
 type graphRoute func(w http.ResponseWriter, r *http.Request, g *graph.Graph)
 
 func (s *Server) graphRoutes() map[string]graphRoute {
 	return map[string]graphRoute{
-		"GET /api/lineage/graph":       s.walk,
-		"GET /api/lineage/node":        s.node,
-		"GET /api/lineage/export":      export,
-		"GET /api/lineage/impact":      impactOf,
-		"GET /api/lineage/trace":       trace,
-		"POST /api/lineage/check":      s.check,
-		"GET /api/lineage/openlineage": exportOpenLineage,
-		"GET /api/search":              search,
-		"GET /api/coverage":            s.coverage,
-		"GET /api/manifest":            draftManifest,
-		"GET /api/sources":             s.sources,
-		"GET /api/changes":             s.changes,
-		"GET /api/impacts":             s.impacts,
+		"GET /api/lineage/graph":  s.walk,
+		"GET /api/lineage/node":   s.node,
+		"GET /api/lineage/impact": impactOf,
+		"GET /api/lineage/trace":  trace,
+		"GET /api/search":         search,
+		"GET /api/coverage":       s.coverage,
+		"GET /api/manifest":       draftManifest,
+		"GET /api/sources":        s.sources,
 	}
+}
+
+// bulkRoutes take as long as their client does.
+func (s *Server) bulkRoutes() map[string]graphRoute {
+	return map[string]graphRoute{
+		"GET /api/lineage/export":      export,
+		"GET /api/lineage/openlineage": exportOpenLineage,
+		"POST /api/lineage/check":      s.check,
+	}
+}
+
+// timelineRoutes read from the state cluster.
+func (s *Server) timelineRoutes() map[string]graphRoute {
+	whileReachable := func(route graphRoute) graphRoute {
+		return func(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+			if !s.refusedWithoutState(w) {
+				route(w, r, g)
+			}
+		}
+	}
+	return map[string]graphRoute{"GET /api/changes": whileReachable(s.changes), "GET /api/impacts": whileReachable(s.impacts)}
 }
 
 func (s *Server) otherRoutes() map[string]http.HandlerFunc {
@@ -136,6 +156,7 @@ func (s *Server) otherRoutes() map[string]http.HandlerFunc {
 		"GET /healthz":           healthy,
 		"GET /readyz":            s.ready,
 		"GET /metrics":           s.metrics,
+		"GET /api/openapi.yaml":  describeAPI,
 		"GET /api/status":        s.status,
 		"GET /api/session":       s.showSession,
 		"POST /api/session":      s.signIn,
@@ -152,15 +173,15 @@ func restoring(w http.ResponseWriter) {
 }
 
 // withGraph also bounds how many queries run at once, and so their memory.
-func (s *Server) withGraph(route graphRoute) http.HandlerFunc {
+func (s *Server) withGraph(slots chan struct{}, route graphRoute) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !s.GraphTable.Ready() {
 			restoring(w)
 			return
 		}
 		select {
-		case s.slots <- struct{}{}:
-			defer func() { <-s.slots }()
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
 			route(w, r, s.Graph.Graph())
 		case <-r.Context().Done():
 		case <-time.After(queueTime):

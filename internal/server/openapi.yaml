@@ -1,0 +1,725 @@
+openapi: 3.1.0
+info:
+  title: Watershed
+  version: "1"
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+  description: |
+    Field lineage, impact and lag for Kafka. Times are milliseconds since the Unix epoch.
+    A lag figure of -1 is unknown. Later versions add fields and routes, and change none.
+    Tokens are asked for only if the server has one. A POST needs the write token,
+    unless it says otherwise. While the state cluster is away, replies carry the
+    header Watershed-Age-Seconds.
+servers: [{url: /}]
+security: [{token: []}, {session: []}, {}]
+paths:
+  /api/lineage/graph:
+    get:
+      operationId: getGraph
+      summary: The surroundings of a dataset, job or column, nearest first
+      parameters:
+        - $ref: "#/components/parameters/uid"
+        - {name: direction, in: query, schema: {enum: [downstream, upstream, both], default: downstream}}
+        - {name: depth, in: query, description: "Layers: a dataset's readers are 1, their outputs 2.", schema: {type: integer, minimum: 0, maximum: 64, default: 6}}
+        - {name: limit, in: query, description: Nodes in the answer., schema: {type: integer, minimum: 1, maximum: 20000, default: 300}}
+        - {name: groupBy, in: query, description: "Shows each layer of over 30 nodes as one node, layer://N.", schema: {enum: [layer]}}
+        - {name: expand, in: query, description: "Layers that groupBy leaves open, such as 1,-2.", schema: {type: string}}
+        - $ref: "#/components/parameters/env"
+      responses:
+        "200": {description: Nodes and edges., content: {application/json: {schema: {$ref: "#/components/schemas/Graph"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lineage/node:
+    get:
+      operationId: getNode
+      summary: One node, with the fields of its dataset
+      parameters: [{$ref: "#/components/parameters/uid"}]
+      responses:
+        "200":
+          description: The node.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [node, fields]
+                properties: {node: {$ref: "#/components/schemas/Node"}, fields: {$ref: "#/components/schemas/Nodes"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lineage/impact:
+    get:
+      operationId: getImpact
+      summary: All that depends on a node, and where knowledge ends; never cut
+      parameters:
+        - $ref: "#/components/parameters/uid"
+        - {name: change, in: query, description: "What if: remove, rename, meaning or retype=TYPE.", schema: {type: string}}
+        - {name: format, in: query, schema: {enum: [json, markdown, csv], default: json}}
+      responses:
+        "200":
+          description: What is affected.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Impact"}}
+            text/markdown: {}
+            text/csv: {}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lineage/trace:
+    get:
+      operationId: getTrace
+      summary: Where a dataset or column comes from
+      parameters: [{$ref: "#/components/parameters/uid"}]
+      responses:
+        "200": {description: Origins and steps., content: {application/json: {schema: {$ref: "#/components/schemas/Trace"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lineage/check:
+    post:
+      operationId: check
+      summary: What some files would break, as `watershed check --server` asks it
+      description: It changes nothing, so the read token is enough. The body is at most 32 MB.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [snapshots]
+              properties:
+                failOn: {enum: [breaking, possible], default: breaking}
+                forbidStar: {type: boolean}
+                snapshots: {type: array, minItems: 1, items: {type: object, description: A file's content as on lineage.snapshots.}}
+      responses:
+        "200": {description: The verdict., content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lineage/export:
+    get:
+      operationId: exportGraph
+      summary: The whole graph, from which a subscriber follows lineage.changes
+      responses:
+        "200":
+          description: One object a line, of this schema. First seq, then nodes, then edges. An answer without end was cut off.
+          content:
+            application/x-ndjson:
+              schema:
+                type: object
+                properties: {seq: {type: integer}, node: {$ref: "#/components/schemas/Node"}, edge: {$ref: "#/components/schemas/Edge"}, end: {const: true}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lineage/openlineage:
+    get:
+      operationId: exportOpenLineage
+      summary: The graph as OpenLineage events
+      parameters:
+        - {name: namespace, in: query, description: "SYSTEM=NAMESPACE, to rename a system.", schema: {$ref: "#/components/schemas/Texts"}}
+      responses:
+        "200": {description: The events., content: {application/json: {schema: {type: array, items: {type: object}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/search:
+    get:
+      operationId: search
+      summary: Nodes whose uid or label holds every word, best first
+      parameters:
+        - {name: q, in: query, description: Up to 16 words in any letter case., schema: {type: string}}
+        - {name: type, in: query, schema: {enum: [Dataset, Job, Column]}}
+        - $ref: "#/components/parameters/env"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: The matches., content: {application/json: {schema: {$ref: "#/components/schemas/Nodes"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/changes:
+    get:
+      operationId: listChanges
+      summary: A page of lineage.changes, newest first, without BELONGS_TO edges
+      parameters: [{$ref: "#/components/parameters/about"}, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/before"}]
+      responses:
+        "200":
+          description: A page may be short or empty, and still have a next.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records, next]
+                properties: {records: {type: array, items: {$ref: "#/components/schemas/Change"}}, next: {$ref: "#/components/schemas/Next"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/impacts:
+    get:
+      operationId: listImpacts
+      summary: A page of lineage.impact, newest first
+      parameters: [{$ref: "#/components/parameters/about"}, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/before"}]
+      responses:
+        "200":
+          description: A page may be short or empty, and still have a next.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records, next]
+                properties: {records: {type: array, items: {$ref: "#/components/schemas/Impact"}}, next: {$ref: "#/components/schemas/Next"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/coverage:
+    get:
+      operationId: getCoverage
+      summary: What the graph does not know, and how to fill each gap
+      parameters: [{$ref: "#/components/parameters/env"}]
+      responses:
+        "200": {description: Gaps and shares., content: {application/json: {schema: {$ref: "#/components/schemas/Coverage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/manifest:
+    get:
+      operationId: draftManifest
+      summary: A starting watershed.yaml
+      responses:
+        "200": {description: The draft., content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lag:
+    get:
+      operationId: listLag
+      summary: A row for each group and partition with a commit
+      parameters: &lagFilters
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/env"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/topic"
+      responses: &lagRows
+        "200": {description: The rows., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/LagRow"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lag/partitions:
+    get:
+      operationId: listLagPartitions
+      summary: The same rows, and those of assigned partitions that were never committed
+      parameters: *lagFilters
+      responses: *lagRows
+  /api/lag/groups:
+    get:
+      operationId: listLagGroups
+      summary: Lag by group
+      parameters: *lagFilters
+      responses: &rollups
+        "200": {description: The rollups., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Rollup"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lag/topics:
+    get:
+      operationId: listLagTopics
+      summary: Lag by group and topic
+      parameters: *lagFilters
+      responses: *rollups
+  /api/lag/clusters:
+    get:
+      operationId: listLagClusters
+      summary: The last round of each cluster
+      parameters: [{$ref: "#/components/parameters/cluster"}, {$ref: "#/components/parameters/env"}]
+      responses:
+        "200":
+          description: Both numbers are 0 before the first round.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [cluster, observed_at, interval_ms]
+                  properties: {cluster: {type: string}, observed_at: {type: integer}, interval_ms: {type: integer}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/lag/history:
+    get:
+      operationId: getLagHistory
+      summary: The lag of a group over time
+      parameters:
+        - {name: group, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/cluster"
+        - $ref: "#/components/parameters/topic"
+        - {name: partition, in: query, description: It needs topic., schema: {type: integer, minimum: 0}}
+        - {name: window, in: query, description: "Up to 7d, or 1h for a partition.", schema: {type: string, default: 1h}}
+      responses:
+        "200": {description: The series., content: {application/json: {schema: {$ref: "#/components/schemas/LagHistory"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/lineage:
+    post:
+      operationId: postEvent
+      summary: Take an OpenLineage event
+      description: The body is at most 16 MB, before and after gzip.
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: The event is durable.}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/lineage/batch:
+    post:
+      operationId: postEvents
+      summary: Take several OpenLineage events
+      requestBody: {required: true, content: {application/json: {schema: {type: array, maxItems: 10000, items: {type: object}}}}}
+      responses:
+        "200": {description: The valid events are durable., content: {application/json: {schema: {$ref: "#/components/schemas/BatchReply"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/traces:
+    post:
+      operationId: postTraces
+      summary: Take OTLP traces, and turn their Kafka spans into edges
+      description: The body is at most 16 MB, before and after gzip.
+      requestBody: {required: true, content: {application/x-protobuf: {}, application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: An ExportTraceServiceResponse., content: {application/x-protobuf: {}, application/json: {schema: {type: object}}}}
+        default:
+          description: A refusal, in the encoding of the request.
+          content: {application/x-protobuf: {}, application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/sources:
+    get:
+      operationId: listSources
+      summary: The last poll and the problems of each source
+      responses:
+        "200": {description: The sources., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Source"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/sources/poll:
+    post:
+      operationId: pollSources
+      summary: Have sources polled now, by whichever instance holds them
+      parameters:
+        - {name: source, in: query, description: "A source (registry/prod) or a type (registry). By default, all.", schema: {type: string}}
+      responses:
+        "202":
+          description: The sources that were asked.
+          content: {application/json: {schema: {type: object, required: [sources], properties: {sources: {$ref: "#/components/schemas/Texts"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/selfcheck:
+    post:
+      operationId: selfCheck
+      summary: Send a known chain through the pipeline, and test the expected chains
+      responses:
+        "200": {description: "The outcome, passed or not.", content: {application/json: {schema: {$ref: "#/components/schemas/SelfCheck"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/rebuild:
+    post:
+      operationId: rebuild
+      summary: Refold the graph from the snapshots, and wait for that
+      responses:
+        "200":
+          description: The receipt.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [snapshots, unreadable, changes]
+                properties: {nonce: {type: string}, snapshots: {type: integer}, unreadable: {type: integer}, changes: {type: integer}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/status:
+    get:
+      operationId: getStatus
+      summary: This instance, and the size of its graph
+      responses:
+        "200": {description: The status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/session:
+    get:
+      operationId: getSession
+      summary: Whether the caller must sign in
+      security: []
+      responses: &session
+        "200":
+          description: The caller's state.
+          content:
+            application/json:
+              schema: {type: object, required: [required, signedIn], properties: {required: {type: boolean}, signedIn: {type: boolean}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: signIn
+      summary: Trade either token for a cookie that reads for 12 hours
+      security: []
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [token], properties: {token: {type: string}}}}}}
+      responses: *session
+    delete:
+      operationId: signOut
+      summary: Drop the cookie
+      security: []
+      responses: *session
+  /api/openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description
+      responses:
+        "200": {description: OpenAPI 3.1., content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Lag and health for Prometheus
+      responses:
+        "200": {description: Text format 0.0.4., content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: isAlive
+      summary: The process is alive
+      security: []
+      responses:
+        "200": {description: It is., content: {application/json: {schema: {type: object, properties: {alive: {const: true}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      operationId: isReady
+      summary: The tables are restored and a first round is folded; 503 until then
+      security: []
+      responses:
+        "200": {description: They are., content: {application/json: {schema: {type: object, properties: {ready: {const: true}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    session: {type: apiKey, in: cookie, name: watershed_session}
+  parameters:
+    uid: {name: uid, in: query, required: true, description: "A dataset, job or column. An unknown one is 404.", schema: {type: string}}
+    about: {name: uid, in: query, description: "Only what concerns this node, which may be gone.", schema: {type: string}}
+    env: {name: env, in: query, description: Only this environment., schema: {type: string}}
+    cluster: {name: cluster, in: query, schema: {type: string}}
+    group: {name: group, in: query, schema: {type: string}}
+    topic: {name: topic, in: query, schema: {type: string}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+    before: {name: before, in: query, description: The next of the page before., schema: {type: integer, minimum: 0}}
+  responses:
+    Error: {description: A refusal with its cause., content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties: {error: {type: string}, message: {type: string, description: "The same text, for OTLP clients."}}
+    Texts: {type: array, items: {type: string}}
+    Next: {type: integer, minimum: -1, description: "The value of before for the next page, or -1 at the beginning."}
+    Confidence: {enum: [declared, parsed, inferred, opaque]}
+    Certainty: {enum: [sure, possible]}
+    Severity: {enum: [safe, possible, breaking]}
+    Transform: {enum: [copied, transformed, aggregated]}
+    LagStatus: {enum: [ok, falling_behind, stalled, stopped, rewound, unknown, no_commit]}
+    Figure: {type: integer, minimum: -1, description: -1 is unknown.}
+    Nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+    Node:
+      type: object
+      required: [id, type, kind, label, layer, sources, env, createdAt, updatedAt]
+      properties:
+        id: {type: string}
+        type: {enum: [Dataset, Job, Column]}
+        kind: {type: string, examples: [topic, table, group, connector, field, layer]}
+        label: {type: string}
+        layer: {type: integer, description: "The distance from the start, negative upstream."}
+        owner: {type: string}
+        attributes: {type: object, additionalProperties: {type: string}}
+        members: {$ref: "#/components/schemas/Texts", description: What was merged into a job or a folded layer.}
+        dataType: {type: string}
+        nullable: {type: boolean}
+        doc: {type: string}
+        since: {type: string, description: The schema version that brought the column.}
+        confidence: {$ref: "#/components/schemas/Confidence"}
+        coverage: {type: number, description: The share of sampled records that have the field.}
+        uncertain: {type: boolean}
+        recursive: {type: boolean}
+        missing: {type: boolean, description: "A job refers to the column, and its dataset lacks it."}
+        sources: {$ref: "#/components/schemas/Texts"}
+        env: {type: string}
+        createdAt: {type: integer}
+        updatedAt: {type: integer}
+        lag: {$ref: "#/components/schemas/JobLag"}
+        staleness:
+          type: object
+          required: [ms]
+          properties:
+            ms: {$ref: "#/components/schemas/Figure", description: The sum of ages along the slowest path.}
+            job: {type: string, description: The job that adds the most.}
+            job_ms: {type: integer}
+            at_least: {type: boolean, description: Some lag on the way is unknown.}
+    Edge:
+      type: object
+      required: [source, target, type, confidence, sources, env, createdAt, updatedAt]
+      properties:
+        source: {type: string}
+        target: {type: string}
+        type: {enum: [CONSUMES, PRODUCES, DERIVED_FROM, BELONGS_TO], description: DERIVED_FROM points against the flow of data.}
+        confidence: {$ref: "#/components/schemas/Confidence"}
+        job: {type: string}
+        expression: {type: string}
+        transform: {$ref: "#/components/schemas/Transform"}
+        fields: {$ref: "#/components/schemas/Texts", description: The columns that a reader takes. The graph route leaves them out.}
+        indirect: {$ref: "#/components/schemas/Texts", description: "The columns that it filters, joins, groups or orders by."}
+        fieldsKnown: {type: boolean}
+        schemaVersion: {type: string}
+        edgeCount: {type: integer, description: The number of edges that this one sums up.}
+        sources: {$ref: "#/components/schemas/Texts"}
+        env: {type: string}
+        createdAt: {type: integer}
+        updatedAt: {type: integer}
+        lag: {$ref: "#/components/schemas/JobLag"}
+    JobLag:
+      type: object
+      description: The sum of a job's groups. The group named is the worst one.
+      required: [cluster, group_id, offset_lag, time_lag_ms, age_ms, status]
+      properties:
+        cluster: {type: string}
+        group_id: {type: string}
+        offset_lag: {$ref: "#/components/schemas/Figure"}
+        time_lag_ms: {$ref: "#/components/schemas/Figure"}
+        age_ms: {$ref: "#/components/schemas/Figure"}
+        unknown_partitions: {type: integer}
+        status: {$ref: "#/components/schemas/LagStatus"}
+        reason: {type: string}
+    Graph:
+      type: object
+      required: [nodes, edges, truncated, omitted, warnings, seq]
+      properties:
+        nodes: {$ref: "#/components/schemas/Nodes"}
+        edges: {type: array, items: {$ref: "#/components/schemas/Edge"}}
+        truncated: {type: boolean}
+        omitted: {type: integer, description: The nodes within the depth that the limit left out.}
+        warnings: {$ref: "#/components/schemas/Texts"}
+        seq: {type: integer, description: The last record of lineage.changes that the answer shows.}
+    Change:
+      type: object
+      required: [seq, op, at, before]
+      properties:
+        seq: {type: integer}
+        op: {enum: [added, updated, removed]}
+        at: {type: integer}
+        node: {$ref: "#/components/schemas/Node"}
+        edge: {$ref: "#/components/schemas/Edge"}
+        before: {oneOf: [{type: "null"}, {$ref: "#/components/schemas/Node"}, {$ref: "#/components/schemas/Edge"}]}
+    Impact:
+      type: object
+      required: [dataset, changes, severity, datasets, columns, jobs, unknowns, owners, totals, truncated]
+      properties:
+        seq: {type: integer}
+        at: {type: integer}
+        dataset: {type: string}
+        version: {type: string}
+        previousVersion: {type: string}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [kind, field]
+            properties:
+              kind: {enum: [added, removed, renamed, widened, narrowed, retyped, nullability, enum, key-retyped, meaning]}
+              field: {type: string}
+              from: {type: string}
+              to: {type: string}
+              likely: {type: boolean}
+              harmless: {type: boolean}
+              detail: {type: string}
+        severity: {$ref: "#/components/schemas/Severity"}
+        datasets: {$ref: "#/components/schemas/Affected"}
+        columns: {$ref: "#/components/schemas/Affected"}
+        jobs: {$ref: "#/components/schemas/Affected"}
+        unknowns: {$ref: "#/components/schemas/Unknowns"}
+        pinned:
+          type: array
+          items: {type: object, properties: {job: {type: string}, version: {type: string}, current: {type: string}}}
+        owners: {$ref: "#/components/schemas/Texts"}
+        totals:
+          type: object
+          properties: {datasets: {type: integer}, columns: {type: integer}, jobs: {type: integer}, dashboards: {type: integer}, unknowns: {type: integer}}
+        truncated: {type: boolean}
+    Affected:
+      type: array
+      items:
+        type: object
+        required: [id, kind, label, layer, certainty, effect, path]
+        properties:
+          id: {type: string}
+          kind: {type: string}
+          label: {type: string}
+          owner: {type: string}
+          layer: {type: integer}
+          certainty: {$ref: "#/components/schemas/Certainty"}
+          effect: {enum: [copied, converted, read, filtered, type-mismatch, unknown]}
+          job: {type: string}
+          expression: {type: string}
+          detail: {type: string}
+          confidence: {$ref: "#/components/schemas/Confidence"}
+          path: {$ref: "#/components/schemas/Texts"}
+    Unknowns:
+      type: array
+      description: Where knowledge ends.
+      items: {type: object, required: [id, reason], properties: {id: {type: string}, reason: {type: string}}}
+    Trace:
+      type: object
+      required: [uid, origins, steps, unknowns]
+      properties:
+        uid: {type: string}
+        origins:
+          type: array
+          items:
+            type: object
+            required: [id, certainty, path]
+            properties:
+              id: {type: string}
+              kind: {type: string}
+              label: {type: string}
+              owner: {type: string}
+              certainty: {$ref: "#/components/schemas/Certainty"}
+              writers: {$ref: "#/components/schemas/Texts"}
+              path: {$ref: "#/components/schemas/Texts"}
+        steps:
+          type: array
+          items:
+            type: object
+            required: [from, to, confidence, certainty, layer]
+            properties:
+              from: {type: string}
+              to: {type: string}
+              job: {type: string}
+              owner: {type: string}
+              expression: {type: string}
+              transform: {$ref: "#/components/schemas/Transform"}
+              confidence: {$ref: "#/components/schemas/Confidence"}
+              certainty: {$ref: "#/components/schemas/Certainty"}
+              layer: {type: integer}
+        unknowns: {$ref: "#/components/schemas/Unknowns"}
+    Verdict:
+      type: object
+      required: [failed, severity, impacts]
+      properties:
+        failed: {type: boolean}
+        severity: {$ref: "#/components/schemas/Severity"}
+        impacts: {type: array, items: {$ref: "#/components/schemas/Impact"}}
+        stars: {$ref: "#/components/schemas/Texts"}
+        clusters: {$ref: "#/components/schemas/Texts"}
+        problems:
+          type: array
+          items:
+            type: object
+            required: [message]
+            properties: {place: {type: string}, line: {type: integer}, column: {type: integer}, message: {type: string}, fatal: {type: boolean}}
+    Coverage:
+      type: object
+      required: [gaps, confidence]
+      properties:
+        gaps:
+          type: array
+          items:
+            type: object
+            required: [kind, title, remedy, ids, of]
+            properties: {kind: {type: string}, title: {type: string}, remedy: {type: string}, ids: {$ref: "#/components/schemas/Texts"}, of: {type: integer}}
+        confidence:
+          type: array
+          items:
+            type: object
+            required: [confidence, edges, share]
+            properties: {confidence: {$ref: "#/components/schemas/Confidence"}, edges: {type: integer}, share: {type: number}, remedy: {type: string}}
+    LagRow:
+      type: object
+      required: [cluster, group_id, topic, partition_id, committed_offset, log_end_offset, offset_lag, time_lag_ms, time_lag_error_ms, age_ms, timestamp_type, status, observed_at]
+      properties:
+        cluster: {type: string}
+        group_id: {type: string}
+        topic: {type: string}
+        partition_id: {type: integer}
+        committed_offset: {type: integer}
+        log_start_offset: {type: integer}
+        log_end_offset: {type: integer}
+        offset_lag: {$ref: "#/components/schemas/Figure"}
+        time_lag_ms: {$ref: "#/components/schemas/Figure"}
+        time_lag_error_ms: {$ref: "#/components/schemas/Figure"}
+        age_ms: {$ref: "#/components/schemas/Figure"}
+        timestamp_type: {type: string}
+        time_basis: {type: string}
+        status: {$ref: "#/components/schemas/LagStatus"}
+        reason: {type: string}
+        observed_at: {type: integer}
+        catch_up_ms: {$ref: "#/components/schemas/Figure"}
+        time_to_loss_ms: {$ref: "#/components/schemas/Figure"}
+        lost_records: {type: integer}
+        group_type: {type: string}
+        member_id: {type: string}
+        client_id: {type: string}
+        client_host: {type: string}
+    Rollup:
+      type: object
+      description: It leaves out unknown figures, sums offsets and takes the worst of times.
+      required: [cluster, group_id, partitions, offset_lag, time_lag_ms, age_ms, status, observed_at]
+      properties:
+        cluster: {type: string}
+        env: {type: string}
+        group_id: {type: string}
+        group_type: {type: string}
+        members: {type: integer}
+        topic: {type: string}
+        timestamp_type: {type: string}
+        topics: {type: integer}
+        partitions: {type: integer}
+        unknown_offset_lag_partitions: {type: integer}
+        unknown_time_lag_partitions: {type: integer}
+        no_commit_partitions: {type: integer}
+        offset_lag: {$ref: "#/components/schemas/Figure"}
+        max_offset_lag: {$ref: "#/components/schemas/Figure"}
+        time_lag_ms: {$ref: "#/components/schemas/Figure"}
+        time_lag_error_ms: {$ref: "#/components/schemas/Figure"}
+        age_ms: {$ref: "#/components/schemas/Figure"}
+        no_progress_ms: {$ref: "#/components/schemas/Figure"}
+        catch_up_ms: {$ref: "#/components/schemas/Figure"}
+        time_to_loss_ms: {$ref: "#/components/schemas/Figure"}
+        lost_records: {type: integer}
+        status: {$ref: "#/components/schemas/LagStatus"}
+        reason: {type: string}
+        observed_at: {type: integer}
+    LagHistory:
+      type: object
+      required: [cluster, group_id, step_ms, max_gap_ms, points]
+      properties:
+        cluster: {type: string}
+        group_id: {type: string}
+        topic: {type: string}
+        partition_id: {type: integer}
+        step_ms: {type: integer}
+        max_gap_ms: {type: integer, description: A longer gap between points was not watched.}
+        points:
+          type: array
+          items:
+            type: object
+            required: [at, offset_lag, time_lag_ms, age_ms]
+            properties:
+              at: {type: integer}
+              offset_lag: {$ref: "#/components/schemas/Figure"}
+              time_lag_ms: {$ref: "#/components/schemas/Figure"}
+              age_ms: {$ref: "#/components/schemas/Figure"}
+    BatchReply:
+      type: object
+      required: [status, summary, failed_events]
+      properties:
+        status: {enum: [success, partial_success]}
+        summary:
+          type: object
+          properties: {received: {type: integer}, successful: {type: integer}, failed: {type: integer}, retriable: {type: integer}, non_retriable: {type: integer}}
+        failed_events:
+          type: array
+          items: {type: object, properties: {index: {type: integer}, reason: {type: string}, retriable: {type: boolean}}}
+    Source:
+      type: object
+      description: A source that pushes has no times.
+      required: [source, stale]
+      properties:
+        source: {type: string}
+        instance: {type: string}
+        intervalMs: {type: integer}
+        polledAt: {type: integer}
+        succeededAt: {type: integer}
+        durationMs: {type: integer}
+        things: {type: integer}
+        stale: {type: boolean}
+        error: {type: string}
+        warnings: {$ref: "#/components/schemas/Texts", description: What could not be read.}
+        problems: {$ref: "#/components/schemas/Texts", description: What is wrong in what was read.}
+    SelfCheck:
+      type: object
+      required: [ok, at, durationMs, checks]
+      properties:
+        ok: {type: boolean}
+        at: {type: integer}
+        durationMs: {type: integer}
+        checks:
+          type: array
+          items: {type: object, required: [name, ok], properties: {name: {type: string}, ok: {type: boolean}, problem: {type: string}}}
+    Status:
+      type: object
+      required: [instance, version, ephemeral, clusters, envs, ready, now, seq]
+      properties:
+        instance: {type: string}
+        version: {type: string}
+        ephemeral: {type: boolean, description: History and pushed events end with the process.}
+        clusters: {$ref: "#/components/schemas/Texts"}
+        envs: {$ref: "#/components/schemas/Texts"}
+        waiting: {type: string, description: What keeps the instance from being ready.}
+        stateLostAt: {type: integer, description: "The last contact with the state cluster, while there is none."}
+        starts: {$ref: "#/components/schemas/Texts", description: Uids that are worth a first look.}
+        ready: {type: boolean}
+        now: {type: integer}
+        seq: {type: integer}
+        datasets: {type: integer}
+        jobs: {type: integer}
+        columnEdges: {type: integer}
