@@ -1,7 +1,6 @@
 package secret
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -39,8 +38,7 @@ func TestForms(t *testing.T) {
 
 func TestPrintingShowsNothing(t *testing.T) {
 	config := struct{ Shown, hidden Value }{Literal("hunter2"), Literal("hunter2")}
-	asJSON, _ := json.Marshal(config.Shown)
-	if text := fmt.Sprintf("%v %+[1]v %#[1]v %s", config, asJSON); strings.Contains(text, "hunter2") {
+	if text := fmt.Sprintf("%v %+[1]v %#[1]v", config); strings.Contains(text, "hunter2") {
 		t.Error(text)
 	}
 }

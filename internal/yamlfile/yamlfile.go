@@ -25,12 +25,27 @@ func Documents(text string) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, plain(err)
+			return nil, fmt.Errorf("%w%s", plain(err), suspect(text))
 		}
 		if len(document.Content) > 0 && document.Content[0].Tag != "!!null" {
 			roots = append(roots, document.Content[0])
 		}
 	}
+}
+
+// suspect names what pasting leaves in a text, as the parser's own words do not.
+func suspect(text string) string {
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("; line %d is a Markdown fence", i+1)
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab, and YAML takes spaces", i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf("; line %d has a no-break space", i+1)
+		}
+	}
+	return ""
 }
 
 // Decode fills a struct from a node, leaving the fields that it does not name.
@@ -114,7 +129,7 @@ func describe(want reflect.Type) string {
 	case want.Kind() == reflect.String:
 		return "text"
 	}
-	return "a whole number"
+	return "a whole number, without quotes"
 }
 
 func mismatch(node *yaml.Node, path, want string) error {

@@ -31,7 +31,9 @@ func TestDecode(t *testing.T) {
 		"tags: [[a]]":                                                 "line 1: tags takes text",
 		"sizes: {a: 300}":                                             "line 1: sizes takes a whole number",
 		"[a]":                                                         "line 1: expected keys with values",
-		"tags:\n\t- a":                                                "line 2: ",
+		"tags:\n\t- a":                                                "line 2 is indented with a tab",
+		"```yaml":                                                     "line 1 is a Markdown fence",
+		"a:\u00a0b\nc: d":                                             "line 1 has a no-break space",
 	} {
 		var got item
 		roots, err := Documents(text)
