@@ -167,7 +167,10 @@ test("a mistyped uid leads to the right one, where the wheel, a drag and the ove
   await page.mouse.up();
   await eventually("the drag", async () => (await tab.sees("iot.temp.raw")).y > y + 100);
   await page.locator(".overview").click({ position: { x: 10, y: 40 } });
-  await tab.sees("Oven probes");
+  const device = await tab.sees("Oven probes");
+
+  await page.mouse.dblclick(device.x + 4, device.y);
+  await says(page.locator("h1"), "Oven probes");
 });
 
 test("odd names are text, and break no layout", async () => {

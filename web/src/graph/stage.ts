@@ -1,10 +1,10 @@
-// The one file that knows G6. G6 keeps the scene, the camera, picking and the
+// The one file that knows G6. G6 keeps the scene, the camera and the
 // gestures. Cards and links are painted straight onto its canvas, since a tree
 // of shapes for each would take seconds to build for a large graph.
-import { BaseNode, type BaseNodeStyleProps, ExtensionCategory, Graph, type IPointerEvent, register } from "@antv/g6";
+import { BaseNode, ExtensionCategory, Graph, type IPointerEvent, register } from "@antv/g6";
 import { readPalette } from "../theme";
 import { Drawing } from "./drawing";
-import { type Box, grown, layOut, middle, type Point } from "./layout";
+import { type Box, grown, layOut, middle, overlap, type Point } from "./layout";
 import { Overview } from "./overview";
 import { type CardState, cardWidth, partAt } from "./paint-card";
 import { font, Pen, Ruler } from "./pen";
@@ -26,21 +26,9 @@ export interface StageEvents {
   doubleClick(hit: Hit): void;
 }
 
-/** An area to point at, with no look of its own. */
+/** It has no shapes, as G visits each one on every frame and every move of the pointer. */
 class CardNode extends BaseNode {
-  protected drawKeyShape(attributes: Required<BaseNodeStyleProps>, container: this) {
-    const [width = 0, height = 0] = this.getSize(attributes);
-    return this.upsert(
-      "key",
-      "rect",
-      { x: -width / 2, y: -height / 2, width, height, pointerEvents: "all" },
-      container,
-    );
-  }
-
-  override render(attributes = this.parsedAttributes, container = this): void {
-    this.drawKeyShape(attributes, container);
-  }
+  protected drawKeyShape(): undefined {}
 }
 
 register(ExtensionCategory.NODE, "card", CardNode);
@@ -82,7 +70,7 @@ export class Stage {
       theme: false,
       canvas: { enableMultiLayer: false },
       zoomRange: [zooms.least, zooms.most],
-      node: { type: "card" },
+      node: { type: "card", style: { pointerEvents: "none" } },
       behaviors: [
         { type: "drag-canvas", enable: true },
         { type: "zoom-canvas", key: "wheel", sensitivity: 0.3, animation: false },
@@ -111,7 +99,7 @@ export class Stage {
       this.dragged = true;
     });
     this.graph.on<IPointerEvent>("click", (event) => this.dragged || this.events.click(this.hit(event)));
-    this.graph.on<IPointerEvent>("node:dblclick", (event) => {
+    this.graph.on<IPointerEvent>("dblclick", (event) => {
       const hit = this.hit(event);
       if (hit) this.events.doubleClick(hit);
     });
@@ -246,10 +234,13 @@ export class Stage {
     return this.drawing?.picture(this.ruler, readPalette());
   }
 
-  private hit(event: IPointerEvent): Hit | undefined {
-    const id = event.target instanceof CardNode ? event.target.id : "";
-    const [card, box] = [this.drawing?.cards.get(id), this.drawing?.layout.boxes.get(id)];
-    return card && box && { card, part: partAt(card, box, { x: event.canvas.x - box.x, y: event.canvas.y - box.y }) };
+  private hit({ canvas: { x, y } }: IPointerEvent): Hit | undefined {
+    const point = { x, y, width: 0, height: 0 };
+    for (const [id, box] of this.drawing?.layout.boxes ?? []) {
+      const card = overlap(box, point) && this.drawing?.cards.get(id);
+      if (card) return { card, part: partAt(card, box, { x: x - box.x, y: y - box.y }) };
+    }
+    return undefined;
   }
 
   private point(hit: Hit | undefined): void {
