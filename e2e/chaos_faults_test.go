@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,12 +42,13 @@ func (e *estate) shuffledFaults() []fault {
 			i.Stop()
 			return i.Restart
 		}},
-		{"broker kill", func(*instance) func() {
-			broker := e.random.IntN(len(e.kafka.Addrs))
-			e.kafka.Kill(broker)
-			return func() { e.kafka.Restart(broker) }
-		}},
 	}
+	// A broker takes long to come back, so it is drawn less often.
+	deck = append(deck, kill, drop, short, fault{"broker kill", func(*instance) func() {
+		broker := e.random.IntN(len(e.kafka.Addrs))
+		e.kafka.Kill(broker)
+		return func() { e.kafka.Restart(broker) }
+	}})
 	e.random.Shuffle(len(deck), func(a, b int) { deck[a], deck[b] = deck[b], deck[a] })
 	return deck
 }
@@ -124,7 +126,8 @@ func (e *estate) freezeInMidTransaction() (owner *instance) {
 					continue
 				}
 				// Asking a few times outlasts a commit that was already on its way.
-				if owner.Signal(syscall.SIGSTOP); open() && open() && open() && open() && open() {
+				owner.Signal(syscall.SIGSTOP)
+				if !slices.ContainsFunc(make([]int, 5), func(int) bool { return !open() }) {
 					return true
 				}
 				owner.Signal(syscall.SIGCONT)

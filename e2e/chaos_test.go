@@ -230,11 +230,11 @@ func TestChaosKeepsEveryPromise(t *testing.T) {
 	e.expectSpread()
 	counts := map[string]int{}
 	var deck []fault
-	for done, total := 0, setting(t, "CHAOS_FAULTS", 200); done < total; {
+	for done, total := 0, setting(t, "CHAOS_FAULTS", 210); done < total; {
 		var mends []func()
 		var names []string
 		// Faults overlap, each on another instance; one broker at most is down.
-		for _, victim := range e.random.Perm(len(e.instances))[:min(total-done, 2+e.random.IntN(2))] {
+		for _, victim := range e.random.Perm(len(e.instances))[:min(total-done, len(e.instances))] {
 			if len(deck) == 0 {
 				deck = e.shuffledFaults()
 			}

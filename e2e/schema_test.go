@@ -109,7 +109,7 @@ files: [%q]
 		}
 		for want, args := range map[string][]string{
 			"pinned: app://prod/convert reads version 1; the latest is 2": {"impact", "kafka://prod/typed#/temp"},
-			"job,app://prod/alarms,":                                      {"impact", "kafka://prod/typed#/temp", "--change", "rename", "--format", "csv"},
+			"job,app://prod/alarms,": {"impact", "kafka://prod/typed#/temp", "--change", "rename", "--format", "csv"},
 			"kafka://prod/typed#/temp  by app://prod/convert  temp * 1.8": {"trace", "kafka://prod/clean#/temp_f"},
 		} {
 			if got := watershed(t, append(args, "--server", service.URL)...); got.Code != 0 || !strings.Contains(got.Stdout, want) {
