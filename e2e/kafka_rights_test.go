@@ -148,7 +148,9 @@ func testLeastACLs(t *testing.T, kafka *testbed.Kafka) {
 		}
 	}
 	impact := fetch[codecs.Impact](service, "/api/lineage/impact?uid=kafka://default/chain.raw")
-	if len(impact.Jobs) != 3 || !slices.ContainsFunc(impact.Datasets, func(a codecs.Affected) bool { return a.ID == "kafka://default/chain.final" }) {
+	if len(impact.Jobs) != 3 || !slices.ContainsFunc(impact.Datasets, func(a codecs.Affected) bool {
+		return a.ID == "kafka://default/chain.final" && a.Certainty == codecs.Possibly
+	}) {
 		t.Errorf("impact: %+v", impact)
 	}
 	event := `{"eventType":"COMPLETE","eventTime":"2026-01-01T00:00:00Z","producer":"test","run":{"runId":"0b9f2a64-8c1d-4e57-9a30-6f1e2d3c4b5a"},` +

@@ -87,8 +87,10 @@ func traceRealChain(t *testing.T, kafka *testbed.Kafka, server *instance) {
 		return slices.ContainsFunc(walk.Nodes, func(node laggingNode) bool { return node.ID == "app://prod/alarm" && node.Lag.Offsets == 1 })
 	})
 	impact := fetch[codecs.Impact](server, "/api/lineage/impact?uid=kafka://prod/t0")
-	if !slices.ContainsFunc(impact.Jobs, func(job codecs.Affected) bool { return job.ID == "app://prod/alarm" }) {
-		t.Errorf("the impact does not reach the last job: %+v", impact.Jobs)
+	if !slices.ContainsFunc(impact.Jobs, func(job codecs.Affected) bool {
+		return job.ID == "app://prod/alarm" && job.Certainty == codecs.Possibly
+	}) {
+		t.Errorf("the impact does not reach the last job as possibly affected: %+v", impact.Jobs)
 	}
 }
 

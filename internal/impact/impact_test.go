@@ -127,7 +127,7 @@ func TestWhatIf(t *testing.T) {
 		{"raw#/site", "meaning", "filter:copied pager:read site-only:read"},
 		{"raw#key", "retype=long", "convert:unknown? filter:unknown? nest:unknown? pinned:unknown? site-only:unknown?"},
 		{"nested#/q", "remove", "inner-hum:read inner-temp:read"},
-		{"clean", "", "after:read blind:read"},
+		{"clean", "", "after:unknown? blind:read"},
 	} {
 		got, err := Of(plant(), topic(c[0]), c[1])
 		if names(got.Jobs) != c[2] || err != nil {

@@ -341,9 +341,10 @@ func (w *walk) leaveDataset(v visit) {
 		w.note(job)
 		writes, _ := w.g.Outputs(job.id)
 		for _, write := range writes {
-			// A job may be several statements, each with its own inputs.
+			// A job may be several statements, each with its own inputs, and a plain
+			// service may write what it likes.
 			switch {
-			case len(writes) == 1 || out.flowsTo(job.id, write.Dataset) || w.feeds.has(w.g, job.id, v.Dataset, write.Dataset):
+			case (len(writes) == 1 && reader.FieldsKnown) || out.flowsTo(job.id, write.Dataset) || w.feeds.has(w.g, job.id, v.Dataset, write.Dataset):
 				w.reachWhole(write, job)
 			case !reader.FieldsKnown || len(reader.Indirect) > 0 || !w.feeds.has(w.g, job.id, "", write.Dataset):
 				w.reachWhole(write, possibly(job))
