@@ -48,6 +48,9 @@ func (p *poller) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.source.Reset != nil {
+		p.source.Reset()
+	}
 	for {
 		started := time.Now()
 		if err := p.round(ctx, emitter, known); err != nil {

@@ -23,6 +23,10 @@ type Source struct {
 	Wake <-chan struct{}
 	// Schemas sends the snapshots as events through lineage.schemas.
 	Schemas bool
+	// Reset, if set, is called before a first poll, and whenever an earlier
+	// listing may not have been published. Until the next call, the source may
+	// leave out what it has listed before.
+	Reset func()
 	// Close, if set, releases connections when the service stops.
 	Close func()
 }

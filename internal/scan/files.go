@@ -3,6 +3,7 @@
 package scan
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type File struct {
 	Err error
 	// Skipped says why a file found in a folder gave nothing.
 	Skipped string
+	// Unchanged lists the things of a file that a Watcher did not parse again.
+	Unchanged []string
 }
 
 // ErrFolder is behind the Err of a path that could not be listed.
@@ -51,11 +54,41 @@ func (f File) Problems() (problems []fact.Problem) {
 
 // Read reads files and whole folders. One that fails never hides the others.
 func Read(paths []string, scope fact.Scope) []File {
-	r := &reading{scope: scope, names: map[string]bool{}, visited: map[string]bool{}}
+	return new(Watcher).Read(paths, scope)
+}
+
+// Watcher parses only the files whose text differs from its last reading. It
+// keeps digests, not snapshots, which could be as large as the graph.
+type Watcher struct{ last map[string]parsed }
+
+type parsed struct {
+	digest [sha256.Size]byte
+	things []string
+}
+
+// Read is like the function of that name.
+func (w *Watcher) Read(paths []string, scope fact.Scope) []File {
+	r := &reading{scope: scope, names: map[string]bool{}, visited: map[string]bool{}, before: w.last, now: map[string]parsed{}}
 	for _, path := range paths {
 		r.visit(path, "", true)
 	}
+	w.last = r.now
 	return r.files
+}
+
+func (r *reading) parseIfChanged(file *File, text string) {
+	result := parsed{digest: sha256.Sum256([]byte(text))}
+	if before := r.before[file.Name]; before.digest == result.digest {
+		file.Unchanged, r.now[file.Name] = before.things, before
+		return
+	}
+	file.parse(fact.File{Path: file.Name, Text: text, Scope: r.scope})
+	for _, snapshot := range file.Snapshots {
+		result.things = append(result.things, snapshot.Thing)
+	}
+	if file.Err == nil && result.things != nil {
+		r.now[file.Name] = result
+	}
 }
 
 type reading struct {
@@ -63,6 +96,8 @@ type reading struct {
 	files   []File
 	names   map[string]bool
 	visited map[string]bool // real paths, since links can form cycles
+
+	before, now map[string]parsed // by name
 }
 
 func (r *reading) visit(path, name string, named bool) {
@@ -132,7 +167,7 @@ func (r *reading) file(path, name string, named bool) {
 	case strings.TrimSpace(text) == "":
 		file.Skipped = emptyFile
 	default:
-		file.parse(fact.File{Path: name, Text: text, Scope: r.scope})
+		r.parseIfChanged(&file, text)
 	}
 	if named && file.Skipped != "" {
 		file.Err = errors.New(file.Skipped)

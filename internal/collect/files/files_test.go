@@ -40,11 +40,18 @@ func TestOnlyWhatIsSurelyGoneIsRemoved(t *testing.T) {
 				streamtest.Must(t, err)
 				return listing
 			}
-			thing := poll().Snapshots[0].Thing
+			first := poll().Snapshots
+			thing, untouched := first[0].Thing, first[1].Thing
 			streamtest.Must(t, c.edit())
 			after := poll()
-			if gone := after.Gone != nil && after.Gone(thing); gone != c.gone || (len(after.Warnings) > 0) != c.warned || len(after.Snapshots) != 1 {
+			if gone := after.Gone != nil && after.Gone(thing); gone != c.gone || (len(after.Warnings) > 0) != c.warned {
 				t.Errorf("gone %t, in %+v", gone, after)
+			}
+			if len(after.Snapshots) != 0 || (after.Gone != nil && after.Gone(untouched)) {
+				t.Errorf("the untouched file is parsed again, or gone: %+v", after)
+			}
+			if source.Reset(); len(poll().Snapshots) != 1 {
+				t.Error("after a reset, the untouched file is not listed again")
 			}
 		})
 	}
