@@ -80,6 +80,9 @@ expect: [{from: "kafka://prod/orders", to: "app://prod/billing"}]
 	if found := fetch[[]codecs.Node](i, "/api/search?q=orders&env=test"); len(found) != 1 || found[0].ID != "kafka://stage/orders" {
 		t.Errorf("the env filter finds %+v", found)
 	}
+	if _, changes := i.Call(http.MethodGet, "/api/changes?env=test", ""); !strings.Contains(changes, "kafka://stage/") || strings.Contains(changes, "kafka://prod/") {
+		t.Errorf("the timeline of one env is %s", changes)
+	}
 	if got := watershed(t, "selfcheck", "--server", i.URL); got.Code != 1 || !strings.Contains(got.Stdout, "no such path") {
 		t.Errorf("an expectation that is not met gives %+v", got)
 	}

@@ -123,7 +123,7 @@ paths:
     get:
       operationId: listChanges
       summary: A page of lineage.changes, newest first, without BELONGS_TO edges
-      parameters: [{$ref: "#/components/parameters/about"}, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/before"}]
+      parameters: [{$ref: "#/components/parameters/about"}, {$ref: "#/components/parameters/env"}, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/before"}]
       responses:
         "200":
           description: A page may be short or empty, and still have a next.
@@ -138,7 +138,7 @@ paths:
     get:
       operationId: listImpacts
       summary: A page of lineage.impact, newest first
-      parameters: [{$ref: "#/components/parameters/about"}, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/before"}]
+      parameters: [{$ref: "#/components/parameters/about"}, {$ref: "#/components/parameters/env"}, {$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/before"}]
       responses:
         "200":
           description: A page may be short or empty, and still have a next.

@@ -31,7 +31,7 @@ type timeline[T any] struct {
 }
 
 func (s *Server) changes(w http.ResponseWriter, r *http.Request, _ *graph.Graph) {
-	id := r.URL.Query().Get("uid")
+	id, env := r.URL.Query().Get("uid"), r.URL.Query().Get("env")
 	quoted := strconv.Quote(id)
 	serveTimeline(s, w, r, s.Topology.Changes.Name, changesPerRequest, func(record stream.Record) (codecs.Change, bool) {
 		// The key names the node, or the ends and job of the edge; a column starts with its dataset.
@@ -41,17 +41,20 @@ func (s *Server) changes(w http.ResponseWriter, r *http.Request, _ *graph.Graph)
 		}
 		change, err := codecs.DecodeChange(record.Value)
 		// A column's own change says all that its BELONGS_TO edge would.
-		return change, err == nil && (change.Edge == nil || change.Edge.Type != codecs.BelongsTo)
+		if change.Edge != nil {
+			return change, err == nil && change.Edge.Type != codecs.BelongsTo && (env == "" || change.Edge.Env == env)
+		}
+		return change, err == nil && change.Node != nil && (env == "" || change.Node.Env == env)
 	})
 }
 
-func (s *Server) impacts(w http.ResponseWriter, r *http.Request, _ *graph.Graph) {
-	id := r.URL.Query().Get("uid")
+func (s *Server) impacts(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
+	id, env := r.URL.Query().Get("uid"), r.URL.Query().Get("env")
 	dataset, _, _ := uid.SplitColumn(id)
 	serveTimeline(s, w, r, s.Topology.Impact.Name, impactsPerRequest, func(record stream.Record) (codecs.Impact, bool) {
 		impact, err := codecs.DecodeImpact(record.Value)
 		reaches := slices.ContainsFunc(slices.Concat(impact.Datasets, impact.Columns, impact.Jobs), func(a codecs.Affected) bool { return a.ID == id })
-		return impact, err == nil && (id == "" || impact.Dataset == dataset || reaches)
+		return impact, err == nil && (id == "" || impact.Dataset == dataset || reaches) && (env == "" || g.Env(impact.Dataset) == env)
 	})
 }
 
