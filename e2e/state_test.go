@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"flag"
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/stream/streamtest"
+	"github.com/watershed/watershed/internal/testbed"
+)
+
+var newFixture = flag.String("new-state-fixture", "", "write the exported state to this file, as the fixture of a new format")
+
+func TestStateMovesToAnotherCluster(t *testing.T) {
+	t.Parallel()
+	observed, first, second := clusterWithGroups(t, "billing"), streamtest.Start(t, 1), streamtest.Start(t, 1)
+	plant, _ := filepath.Abs("../internal/demo/plant")
+	config := testbed.WriteFile(t, "config.yaml", "state: {partitions: 2}\nfiles: "+plant)
+	run := func(state *streamtest.Cluster) *instance {
+		return startWatershed(t, "run", "--brokers", observed.Addr(), "--cluster", "prod-cluster", "--state-brokers", state.Addr(), "--config", config)
+	}
+	file := filepath.Join(t.TempDir(), "state.gz")
+	expect := func(code int, text, command string, state *streamtest.Cluster, file string) {
+		t.Helper()
+		if got := watershed(t, command, file, "--state-brokers", state.Addr()); got.Code != code || !strings.Contains(got.Stdout+got.Stderr, text) {
+			t.Fatalf("%s gives %+v", command, got)
+		}
+	}
+
+	i := run(first)
+	i.Call(http.MethodPost, "/api/v1/lineage", jobEvent(1))
+	eventually(t, "the event, and lag history", func() bool { return i.Graph().hasJobEvent(1) && len(first.Read("lag-history-table")) > 0 })
+	before := i.Graph()
+	expect(2, "stop all instances first", "export", first, file)
+	i.Stop()
+	expect(0, "exported", "export", first, file)
+	data, err := os.ReadFile(file)
+	streamtest.Must(t, err)
+	if *newFixture != "" {
+		streamtest.Must(t, os.WriteFile(*newFixture, data, 0o600))
+	}
+	expect(2, "cut short", "import", second, testbed.WriteFile(t, "cut.gz", string(data[:len(data)/2])))
+	expect(0, "imported", "import", second, file)
+	expect(2, "already holds records", "import", second, file)
+
+	i = run(second)
+	if !reflect.DeepEqual(before, i.Graph()) {
+		t.Errorf("the graph was at seq %d, and is now at %d", before.Seq, i.Graph().Seq)
+	}
+	i.Call(http.MethodPost, "/api/v1/lineage", jobEvent(2))
+	eventually(t, "the next event", func() bool { return i.Graph().hasJobEvent(2) })
+	expectChangesGive(t, []string{second.Addr()}, i.Graph())
+}
+
+// The fixtures are never written again: each is what one format stored.
+func TestStoredStatesOpenWhole(t *testing.T) {
+	t.Parallel()
+	fixtures, _ := filepath.Glob("testdata/state-format-*.gz")
+	if len(fixtures) == 0 {
+		t.Fatal("no fixture")
+	}
+	for _, fixture := range fixtures {
+		state := streamtest.Start(t, 1)
+		if got := watershed(t, "import", fixture, "--state-brokers", state.Addr()); got.Code != 0 {
+			t.Fatalf("%+v", got)
+		}
+		stored, err := replayChanges(state.Read("lineage.changes"))
+		streamtest.Must(t, err)
+		// Its sources are in no config, but were polled too rarely to count as gone yet.
+		i := startWatershed(t, "run", "--brokers", state.Addr(), "--cluster", "other", "--config", testbed.WriteFile(t, "c.yaml", "clusters: [{topics: {include: none}}]"))
+		g := i.Graph()
+		for id, node := range stored.Nodes {
+			if !reflect.DeepEqual(node, g.Nodes[id]) {
+				t.Fatalf("%s: stored %+v, opened %+v", fixture, node, g.Nodes[id])
+			}
+		}
+		if len(stored.Edges) < 300 || !reflect.DeepEqual(stored.Edges, g.Edges) || len(fetch[[]codecs.LagRow](i, "/api/lag?group=billing")) != 1 {
+			t.Errorf("%s: stored %d edges, opened %d", fixture, len(stored.Edges), len(g.Edges))
+		}
+		if got := watershed(t, "rebuild", "--server", i.URL); !strings.Contains(got.Stdout, " 0 snapshots unreadable") || len(state.Read("lineage.dead-letters")) > 0 {
+			t.Errorf("%s: %+v", fixture, got)
+		}
+	}
+}
