@@ -1,0 +1,235 @@
+//go:build bench
+
+// Package estate measures the whole service on a million column edges, and on a
+// tenth of that, with its state in real Kafka.
+package estate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/server"
+	"github.com/watershed/watershed/internal/stream/streamtest"
+	"github.com/watershed/watershed/internal/testbed"
+)
+
+const (
+	queries    = 400
+	edits      = 5
+	leastNodes = 10
+	mostNodes  = 300
+)
+
+type service struct {
+	*testbed.Process
+	t    *testing.T
+	url  string
+	args []string
+}
+
+func (s *service) call(method, path string) []byte {
+	request, _ := http.NewRequest(method, s.url+path, nil)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode/100 != 2 {
+		return nil
+	}
+	return body
+}
+
+func get[T any](s *service, path string) (value T) {
+	streamtest.Must(s.t, json.Unmarshal(s.call(http.MethodGet, path), &value))
+	return value
+}
+
+// start returns the times until the graph can be queried, and until /readyz.
+func (s *service) start() (serving, ready time.Duration) {
+	started := time.Now()
+	s.Process = testbed.Start(s.t, exec.Command(s.args[0], s.args[1:]...))
+	for tick := time.Tick(50 * time.Millisecond); s.call(http.MethodGet, "/readyz") == nil; <-tick {
+		if serving == 0 && s.call(http.MethodGet, "/api/sources") != nil {
+			serving = time.Since(started)
+		}
+		if time.Since(started) > 15*time.Minute {
+			s.t.Fatal("not ready")
+		}
+	}
+	return serving, time.Since(started)
+}
+
+func (s *service) peakMB() string {
+	_, peak := s.Usage()
+	return fmt.Sprint(peak>>20, " MB")
+}
+
+// ESTATE_JOBS lists the sizes; ESTATE_PEERS=none leaves out PostgreSQL and Neo4j.
+func TestBenchEstate(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "watershed")
+	testbed.Run(t, exec.Command("go", "build", "-o", program, "../../cmd/watershed"))
+	sizes := []int{500, 5000}
+	if list := os.Getenv("ESTATE_JOBS"); list != "" {
+		streamtest.Must(t, json.Unmarshal([]byte("["+list+"]"), &sizes))
+	}
+	for n, jobs := range sizes {
+		t.Run(fmt.Sprint(jobs), func(t *testing.T) {
+			measure(t, program, jobs, n == len(sizes)-1 && os.Getenv("ESTATE_PEERS") != "none")
+		})
+	}
+}
+
+func row(name string, value any) { fmt.Printf("| %s | %v |\n", name, value) }
+
+func measure(t *testing.T, program string, jobs int, withPeers bool) {
+	e, kafka := generate(t, jobs), testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1})
+	address, data := fmt.Sprint("127.0.0.1:", testbed.FreePort(t)), t.TempDir()
+	s := &service{t: t, url: "http://" + address, args: []string{
+		program, "run", "--brokers", kafka.Bootstrap(), "--cluster", "prod", "--listen", address, "--data", data,
+		"--interval", "10m", "--config", testbed.WriteFile(t, "config.yaml", "files: "+e.dir),
+	}}
+	_, loaded := s.start()
+	status := get[struct{ Seq, Datasets, Jobs, ColumnEdges int }](s, "/api/status")
+	if status.ColumnEdges != 2*fields*jobs {
+		t.Fatalf("%+v", status)
+	}
+	fmt.Printf("\n| %d topics, %d jobs, %d column edges | |\n|---|---|\n", status.Datasets, status.Jobs, status.ColumnEdges)
+	row(fmt.Sprintf("first load (%d changes)", status.Seq), loaded.Round(100*time.Millisecond))
+	row("peak memory, first load", s.peakMB())
+
+	topics, columns := s.pickStarts(jobs)
+	row("graph, depth 6", timeEach(topics, s.graph))
+	row("impact of a column", timeEach(columns, s.impact))
+	row("search", timeEach([]string{"field_42", "topic-77", "job-1", "nothing"}, func(text string) { s.call(http.MethodGet, "/api/search?q="+text) }))
+	s.measureEdits(e, kafka, topics)
+	row("peak memory, after all that", s.peakMB())
+
+	for _, cache := range []string{"warm", "no"} {
+		if s.Stop(); cache == "no" {
+			streamtest.Must(t, os.RemoveAll(data))
+		}
+		serving, ready := s.start()
+		row("restart with "+cache+" cache", fmt.Sprintf("queries after %.1f s, ready after %.1f s, %s", serving.Seconds(), ready.Seconds(), s.peakMB()))
+	}
+	if withPeers {
+		s.compareWithPeers(topics, columns)
+	}
+}
+
+func (s *service) graph(id string) {
+	if s.call(http.MethodGet, "/api/lineage/graph?depth=6&uid="+url.QueryEscape(id)) == nil {
+		s.t.Error("no answer for", id)
+	}
+}
+
+func (s *service) impact(id string) {
+	if s.call(http.MethodGet, "/api/lineage/impact?uid="+url.QueryEscape(id)) == nil {
+		s.t.Error("no answer for", id)
+	}
+}
+
+// pickStarts draws starts whose answers are neither trivial nor cut, which also warms the server.
+func (s *service) pickStarts(jobs int) (topics, columns []string) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for len(topics) < queries {
+		id := topicUID(random.IntN(2 * jobs))
+		answer := get[struct {
+			Nodes     []struct{}
+			Truncated bool
+		}](s, "/api/lineage/graph?depth=6&uid="+id)
+		if len(answer.Nodes) >= leastNodes && !answer.Truncated {
+			topics = append(topics, id)
+		}
+	}
+	for len(columns) < queries {
+		id := fmt.Sprintf("%s#/field_%d", topicUID(random.IntN(2*jobs)), 8+random.IntN(fields-8))
+		totals := get[codecs.Impact](s, "/api/lineage/impact?uid="+url.QueryEscape(id)).Totals
+		if nodes := totals.Columns + totals.Datasets + totals.Jobs; nodes >= leastNodes && nodes <= mostNodes {
+			columns = append(columns, id)
+		}
+	}
+	return topics, columns
+}
+
+type timings []time.Duration
+
+func timeEach(inputs []string, run func(string)) (all timings) {
+	for _, input := range inputs {
+		started := time.Now()
+		run(input)
+		all = append(all, time.Since(started))
+	}
+	return all
+}
+
+func (ts timings) String() string {
+	sorted := slices.Sorted(slices.Values(ts))
+	at := func(share float64) float64 {
+		return float64(sorted[int(share*float64(len(sorted)))].Microseconds()) / 1000
+	}
+	return fmt.Sprintf("p50 %.2f ms, p99 %.2f ms", at(0.5), at(0.99))
+}
+
+// measureEdits renames a field in one schema at a time, with queries running.
+func (s *service) measureEdits(e estate, kafka *testbed.Kafka, topics []string) {
+	reader := kafka.Client(kgo.ConsumeTopics("lineage.impact"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	written := func() int64 {
+		ends, err := kadm.NewClient(reader).ListEndOffsets(s.t.Context(), "lineage.changes")
+		streamtest.Must(s.t, err)
+		return ends["lineage.changes"][0].Offset
+	}
+	var busy, latencies, rounds timings
+	stop := streamtest.Go(s.t, func(ctx context.Context) error {
+		for i := 0; ctx.Err() == nil; i++ {
+			busy = append(busy, timeEach(topics[i%queries:][:1], s.graph)...)
+		}
+		return nil
+	})
+	before := written()
+	for edit := range edits {
+		var topic int
+		_, err := fmt.Sscanf(strings.TrimPrefix(topics[edit], "kafka://prod/"), "estate.topic-%d", &topic)
+		streamtest.Must(s.t, err)
+		e.writeSchema(s.t, topic, fmt.Sprint("_renamed_", edit))
+		asked := time.Now().UnixMilli()
+		s.call(http.MethodPost, "/api/sources/poll?source=files")
+		ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Minute)
+		records := reader.PollFetches(ctx).Records()
+		if cancel(); len(records) != 1 {
+			s.t.Fatalf("%d impact records", len(records))
+		}
+		impact, err := codecs.DecodeImpact(records[0].Value)
+		streamtest.Must(s.t, err)
+		latencies = append(latencies, time.Since(time.UnixMilli(impact.At))) // At is the input record's time
+		streamtest.Eventually(s.t, "the round's status", func() bool {
+			source := get[[]server.SourceStatus](s, "/api/sources")[0]
+			if source.PolledAt > asked {
+				rounds = append(rounds, time.Duration(source.DurationMs)*time.Millisecond)
+			}
+			return source.PolledAt > asked
+		})
+	}
+	stop()
+	row(fmt.Sprintf("changed schema to lineage.impact, slowest of %d", edits), slices.Max(latencies).Round(time.Millisecond))
+	row("round over all files, slowest", slices.Max(rounds))
+	row("offsets written to lineage.changes, for each edit", (written()-before)/edits)
+	row("graph, depth 6, during those rounds", busy)
+}
