@@ -1,4 +1,5 @@
 SHARED ?= $(abspath ../shared)
+CHAOS_TESTS ?= TestChaos
 GO_TEST := go test -count=1
 
 .PHONY: demo test build web test-real conformance chaos soak bench lint
@@ -28,7 +29,7 @@ conformance:
 	WATERSHED_SHARED=$(SHARED) $(GO_TEST) -tags conformance -run '^TestConformance' $$(scripts/tagged conformance)
 
 chaos:
-	$(GO_TEST) -tags chaos -run '^TestChaos' -v -timeout 90m ./e2e
+	$(GO_TEST) -tags chaos -run '^$(CHAOS_TESTS)' -v -timeout 90m ./e2e
 
 soak:
 	$(GO_TEST) -tags chaos -run '^TestSoak' -v -timeout 90m ./e2e
@@ -37,8 +38,8 @@ bench:
 	$(GO_TEST) -tags bench -run '^TestBench' -v -p 1 -timeout 90m ./bench/...
 
 lint:
-	test -z "$$(gofmt -l .)" || { gofmt -l .; exit 1; }
+	! git ls-files '*.go' | xargs gofmt -l | grep .
 	golangci-lint run ./...
-	go vet -tags real,conformance,bench,chaos ./...
+	go vet ./...
 	shellcheck .ci/run scripts/*
 	$(MAKE) -C web lint

@@ -5,6 +5,6 @@ import "github.com/spf13/cobra"
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		demoCommand(), runCommand(), scanCommand(), doctorCommand(), checkCommand(), impactCommand(), traceCommand(), lagCommand(),
-		coverageCommand(), manifestCommand(), openLineageCommand(), selfCheckCommand(), rebuildCommand(), topologyCommand(),
+		coverageCommand(), manifestCommand(), openLineageCommand(), selfCheckCommand(), rebuildCommand(), exportCommand(), importCommand(), topologyCommand(),
 	}
 }

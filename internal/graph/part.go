@@ -193,10 +193,6 @@ func (p *Part) findDataset(id string) (int, bool) {
 	return slices.BinarySearchFunc(p.Datasets, id, func(d dataset, id string) int { return strings.Compare(d.UID, id) })
 }
 
-func (p *Part) findJob(id string) (int, bool) {
-	return slices.BinarySearchFunc(p.Jobs, id, func(j job, id string) int { return strings.Compare(j.UID, id) })
-}
-
 func (p *Part) findColumn(ref fact.Ref) (uint32, bool) {
 	i, ok := p.findDataset(ref.Dataset)
 	if !ok {

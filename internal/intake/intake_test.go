@@ -214,7 +214,7 @@ func TestEventsAreStoredWithoutSecretsBeforeTheAnswer(t *testing.T) {
 		t.Fatal(response.Body)
 	}
 	if record := h.records[0]; record.Topic != "events" || record.Key != "job:ns/j" || bytes.Contains(record.Value, []byte("hunter2")) {
-		t.Errorf("stored %s", record)
+		t.Errorf("stored %s on %s: %s", record.Key, record.Topic, record.Value)
 	}
 	var answer batchReply
 	err := json.Unmarshal(h.post(eventPath+"/batch", jsonType, "["+goodEvent+", {}, "+goodEvent+"]").Body.Bytes(), &answer)
