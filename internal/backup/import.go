@@ -23,7 +23,8 @@ func Import(ctx context.Context, rt *stream.Runtime, prefix string, replication 
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return summary, err
 	}
-	client, err := rt.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedBytes(32<<20), kgo.RecordDeliveryTimeout(time.Minute))
+	// Retries, since a delivery timeout would count from the records' old timestamps.
+	client, err := rt.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedBytes(32<<20), kgo.RecordRetries(20))
 	if err != nil {
 		return summary, err
 	}
