@@ -36,6 +36,7 @@ soak:
 
 bench:
 	$(GO_TEST) -tags bench -run '^TestBench' -v -p 1 -timeout 90m ./bench/...
+	$(MAKE) -C web bench
 
 lint:
 	! git ls-files '*.go' | xargs gofmt -l | grep .

@@ -71,14 +71,21 @@ func (g *Graph) replace(id string, part *Part, now int64) (changes []codecs.Chan
 			restamped = append(restamped, t.key)
 		}
 	}
-	slices.SortStableFunc(transitions, func(a, b transition) int { return int(a.key.kind) - int(b.key.kind) })
-	for _, t := range transitions {
-		if t.changed && t.after.exists() {
+	var changed []*transition
+	for i := range transitions {
+		if transitions[i].changed {
+			changed = append(changed, &transitions[i])
+		}
+	}
+	slices.SortStableFunc(changed, func(a, b *transition) int { return int(a.key.kind) - int(b.key.kind) })
+	changes = make([]codecs.Change, 0, 2*len(changed))
+	for _, t := range changed {
+		if t.after.exists() {
 			changes = t.appendChanges(changes, now)
 		}
 	}
-	for _, t := range slices.Backward(transitions) {
-		if t.changed && !t.after.exists() {
+	for _, t := range slices.Backward(changed) {
+		if !t.after.exists() {
 			changes = t.appendChanges(changes, now)
 		}
 	}
