@@ -13,6 +13,7 @@ import (
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/server"
+	"github.com/watershed/watershed/internal/stream"
 	"github.com/watershed/watershed/internal/stream/streamtest"
 	"github.com/watershed/watershed/internal/testbed"
 )
@@ -128,8 +129,12 @@ expect: [{from: "kafka://prod/orders", to: "app://prod/billing"}]
 		g := i.Graph()
 		return g.Nodes["kafka://stage/orders"].ID == "" && g.Nodes["app://prod/billing"].ID == "" && g.Nodes["group://prod/billing-1"].ID != ""
 	})
-	eventually(t, "the removed cluster's lag to go", func() bool {
-		_, reply := i.Call(http.MethodGet, "/api/lag", "")
-		return strings.Contains(reply, "billing-1") && !strings.Contains(reply, "trial")
-	})
+	eventually(t, "the removed cluster's lag to end", func() bool { return lagEnded(state.Read("ws.lineage.lag"), "trial") })
+	if lagEnded(state.Read("ws.lineage.lag"), "billing-1") || len(state.Read("ws.lineage.dead-letters")) != 1 {
+		t.Error("the other cluster's lag ended too, or there are more dead letters")
+	}
+}
+
+func lagEnded(rows []stream.Record, group string) bool {
+	return slices.ContainsFunc(rows, func(row stream.Record) bool { return row.Value == nil && strings.Contains(row.Key, group) })
 }

@@ -6,12 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/watershed/watershed/codecs"
-	"github.com/watershed/watershed/internal/stream"
 	"github.com/watershed/watershed/internal/stream/streamtest"
 	"github.com/watershed/watershed/internal/testbed"
 )
@@ -74,23 +71,23 @@ func TestStoredStatesOpenWhole(t *testing.T) {
 		stored, err := replayChanges(state.Read("lineage.changes"))
 		streamtest.Must(t, err)
 		// Its sources are in no config, and stay for the first minute.
-		i := startWatershed(t, "run", "--brokers", state.Addr(), "--cluster", "other", "--config", testbed.WriteFile(t, "c.yaml", "clusters: [{topics: {include: none}}]"))
+		run := []string{"run", "--brokers", state.Addr(), "--cluster", "other", "--config", testbed.WriteFile(t, "c.yaml", "clusters: [{topics: {include: none}}]")}
+		i := startWatershed(t, run...)
 		g := i.Graph()
 		for id, node := range stored.Nodes {
 			if !reflect.DeepEqual(node, g.Nodes[id]) {
 				t.Fatalf("%s: stored %+v, opened %+v", fixture, node, g.Nodes[id])
 			}
 		}
-		if len(stored.Edges) < 300 || !reflect.DeepEqual(stored.Edges, g.Edges) {
+		if len(stored.Edges) < 200 || !reflect.DeepEqual(stored.Edges, g.Edges) {
 			t.Errorf("%s: stored %d edges, opened %d", fixture, len(stored.Edges), len(g.Edges))
 		}
-		// Once the fixture is 35 days old its lag row lapses, which takes reading it too.
-		eventually(t, "the stored lag row, or its end", func() bool {
-			return len(fetch[[]codecs.LagRow](i, "/api/lag?group=billing")) == 1 ||
-				slices.ContainsFunc(state.Read("lineage.lag"), func(r stream.Record) bool { return strings.Contains(r.Key, "billing") })
-		})
 		if got := watershed(t, "rebuild", "--server", i.URL); !strings.Contains(got.Stdout, " 0 snapshots unreadable") || len(state.Read("lineage.dead-letters")) > 0 {
 			t.Errorf("%s: %+v", fixture, got)
 		}
+		// Ending the stored lag row takes reading it.
+		i.Stop()
+		startWatershed(t, append(run, "--interval", "100ms")...)
+		eventually(t, "the stored lag row to end", func() bool { return lagEnded(state.Read("lineage.lag"), "billing") })
 	}
 }

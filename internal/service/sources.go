@@ -87,7 +87,7 @@ func retireLag(topic, source string) []stream.Record {
 		return nil
 	}
 	now := time.Now().UnixMilli()
-	return round.Report{Cluster: cluster, Clock: round.Clock{Start: now, At: now}}.Records(topic)
+	return round.Report{Cluster: cluster, Clock: round.Clock{Start: now, At: now, Interval: housekeepingInterval.Milliseconds()}}.Records(topic)
 }
 
 func (l *sourceList) addCluster(c *config.Config, cluster config.Cluster) {
