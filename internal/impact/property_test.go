@@ -10,6 +10,7 @@ import (
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/seeded"
 )
 
 // arc is an edge of the plain graph that the oracle searches. Its nodes are
@@ -62,7 +63,7 @@ func randomGraph(t *rapid.T) (parts []fact.Facts, arcs []arc, columns []string) 
 				}
 			}
 			arcs, reads = append(arcs, arc{"all of " + input, job, true}, arc{"all of " + output, output, true}), append(reads, read)
-			link("all of "+input, true)
+			link("all of "+input, read.FieldsKnown || slices.ContainsFunc(facts.Mappings, func(m fact.Mapping) bool { return m.From.Dataset == input }))
 		}
 		for _, read := range reads {
 			for _, field := range read.Fields {
@@ -98,7 +99,7 @@ func reachable(arcs []arc, starts []string) map[string]codecs.Certainty {
 }
 
 func TestImpactEqualsBruteForceReachability(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		parts, arcs, columns := randomGraph(t)
 		g := build(parts...)
 		for i := range columns {

@@ -68,7 +68,9 @@ func put(source, thing string, facts fact.Facts) []stream.Record {
 	return wire.Encode("in", snapshot(source, thing, fact.Plain, facts))
 }
 
-func drop(source, thing string) []stream.Record { return wire.Drop("in", wire.Key(source, thing), 0, 1) }
+func drop(source, thing string) []stream.Record {
+	return wire.Drop("in", wire.Key(source, thing), 0, 1)
+}
 
 // send folds records as one transaction.
 func (p *pipeline) send(records ...[]stream.Record) stream.Batch {

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/watershed/watershed/internal/fact"
 	lineage "github.com/watershed/watershed/internal/graph"
 	"github.com/watershed/watershed/internal/scan"
+	"github.com/watershed/watershed/internal/seeded"
 	"github.com/watershed/watershed/internal/stream"
 	"github.com/watershed/watershed/internal/wire"
 )
@@ -27,7 +27,9 @@ func someTopic(t *rapid.T) string {
 	return pick(t, "kafka://c/a", "kafka://c/b", "kafka://c/d", "kafka://c/e", "kafka://other/a")
 }
 func somePath(t *rapid.T) string { return pick(t, "/x", "/y", "/x/z", "key") }
-func someJob(t *rapid.T) string  { return pick(t, "group://c/g1", "group://c/g2", "app://c/s", "app://c/t") }
+func someJob(t *rapid.T) string {
+	return pick(t, "group://c/g1", "group://c/g2", "app://c/s", "app://c/t")
+}
 
 func someConfidence(t *rapid.T) codecs.Confidence {
 	return pick(t, "", codecs.Parsed, codecs.Inferred, codecs.Opaque)
@@ -87,10 +89,7 @@ func someSnapshot(t *rapid.T, source, thing string) fact.Snapshot {
 }
 
 func TestAnyOrderOfSnapshotsGivesScansGraph(t *testing.T) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		_ = flag.Set("rapid.seed", "1")
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		p, current := newPipeline(t), map[string]fact.Snapshot{}
 		for range rapid.IntRange(1, 12).Draw(t, "batches") {
 			var batch [][]stream.Record

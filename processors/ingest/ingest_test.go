@@ -12,6 +12,7 @@ import (
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/link"
 	"github.com/watershed/watershed/internal/link/linktest"
+	"github.com/watershed/watershed/internal/seeded"
 	"github.com/watershed/watershed/internal/stream"
 	"github.com/watershed/watershed/internal/wire"
 	"github.com/watershed/watershed/processors/ingest"
@@ -54,7 +55,7 @@ func TestAnyOrderAndAnySplitIntoFilesGiveOneGraph(t *testing.T) {
 			pick("", topic("a", ""), topic("b", ""), topic("a", "")+","+topic("c", "")),
 			pick("", topic("x", ""), topic("y", ""), mapped("p"), mapped("q"), topic("x", `"columnLineage": {"_deleted": true}`)))
 	})
-	rapid.Check(t, func(r *rapid.T) {
+	seeded.Check(t, func(r *rapid.T) {
 		sent := rapid.SliceOfN(events, 1, 10).Draw(r, "events")
 		want := lines(t, linktest.Snapshots(t, fold(t, stream.Memory{}, sent...).Outputs))
 

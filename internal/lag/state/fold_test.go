@@ -16,6 +16,7 @@ import (
 	"github.com/watershed/watershed/internal/lag/lagtest"
 	"github.com/watershed/watershed/internal/lag/round"
 	"github.com/watershed/watershed/internal/lag/state"
+	"github.com/watershed/watershed/internal/seeded"
 	"github.com/watershed/watershed/internal/stream"
 )
 
@@ -47,7 +48,7 @@ func TestAnIdleClusterWritesLittle(t *testing.T) {
 // view that loads the table equals one that followed it.
 func TestOutputsTableAndViewAgree(t *testing.T) {
 	lagtest.SeedRapid()
-	rapid.Check(t, func(rt *rapid.T) {
+	seeded.Check(t, func(rt *rapid.T) {
 		p, published := newPlant(t), map[codecs.LagKey]codecs.LagRow{}
 		for range rapid.IntRange(1, 8).Draw(rt, "rounds") {
 			drawRound(rt, p)
