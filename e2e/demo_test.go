@@ -27,6 +27,10 @@ func TestDemo(t *testing.T) {
 	i.AwaitOutput("Ctrl-C")
 	broker := regexp.MustCompile(`Kafka broker: (\S+)`).FindStringSubmatch(i.Output())[1]
 
+	if rows := fetch[[]codecs.LagRow](i, "/api/lag?group=maintenance-archiver"); len(rows) != 3 || rows[0].AgeMs < 11*60_000 {
+		t.Errorf("in the first round, the slow consumer has %+v", rows)
+	}
+
 	t.Run("a change of unit", func(t *testing.T) {
 		var impact codecs.Impact
 		if err := json.Unmarshal([]byte(watershed(t, "impact", demo.ConvertedField, "--change", "meaning", "--format", "json", "--server", i.URL).Stdout), &impact); err != nil {

@@ -94,7 +94,15 @@ func (p *Plant) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return p.client.ProduceSync(ctx, p.backlog()...).FirstErr()
+	if err := p.client.ProduceSync(ctx, p.backlog()...).FirstErr(); err != nil {
+		return err
+	}
+	// With a commit, the slow consumer's lag shows from the first round.
+	start := kadm.Offsets{}
+	for partition := range int32(partitions) {
+		start.AddOffset(battery, partition, 0, -1)
+	}
+	return kadm.NewClient(p.client).CommitAllOffsets(ctx, slowGroup, start)
 }
 
 // Close stops the broker and removes the files.

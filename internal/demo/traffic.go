@@ -18,6 +18,7 @@ const (
 	devices      = 12
 	readingEvery = 100 * time.Millisecond
 
+	slowGroup = "maintenance-archiver"
 	// The slow consumer starts this far behind, and loses ground up to a limit.
 	firstDelay   = 12 * time.Minute
 	longestDelay = 45 * time.Minute
@@ -44,7 +45,7 @@ func jobs() []job {
 		{group: "connect-temp-to-postgres", inputs: []string{"iot.temp.clean", "iot.temp.hourly"}},
 		{group: "connect-env-to-postgres", inputs: []string{"iot.env.clean", "iot.env.hourly"}},
 		{group: "connect-alerts-to-search", inputs: []string{"iot.temp.alerts"}},
-		{group: "maintenance-archiver", inputs: []string{battery}, slow: true},
+		{group: slowGroup, inputs: []string{battery}, slow: true},
 	}
 }
 
@@ -75,7 +76,7 @@ func (p *Plant) backlog() (records []*kgo.Record) {
 		at := p.started.Add(-time.Duration(i) * time.Millisecond)
 		records = append(records, p.reading(tempRaw, i, at), p.reading(envRaw, i, at))
 	}
-	for i := int((firstDelay + time.Minute) / readingEvery); i > 2; i-- {
+	for i := int(firstDelay / readingEvery); i > 2; i-- {
 		records = append(records, p.reading(battery, i, p.started.Add(-time.Duration(i)*readingEvery)))
 	}
 	return records
