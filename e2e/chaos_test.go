@@ -253,8 +253,11 @@ func TestChaosKeepsEveryPromise(t *testing.T) {
 	}
 	t.Log(counts)
 	e.must(e.verify())
-	if e.knownLag.Load() == 0 {
-		t.Error("lag was never known")
+	for _, i := range e.instances {
+		eventually(t, "lag to be known again", func() bool {
+			rows := fetch[[]codecs.LagRow](i, "/api/lag?group=billing")
+			return len(rows) == 1 && rows[0].OffsetLag == trueLag
+		})
 	}
 }
 
