@@ -186,7 +186,7 @@ func (r *round) claims(job string, resources []resource) []fact.Claim {
 			name += "*"
 		}
 		switch {
-		case about.kind == kmsg.ACLResourceTypeGroup && !hasAnyPrefix(about.name, r.Own.GroupPrefixes):
+		case about.kind == kmsg.ACLResourceTypeGroup && !r.Own.hasGroup(about.name):
 			members[uid.Group(r.Scope.Cluster, name)], groups = true, append(groups, about)
 		case about.kind == kmsg.ACLResourceTypeTransactionalId && r.filter.TransactionalID(about.name) && producerName(name) != anonymous:
 			members[uid.Producer(r.Scope.Cluster, producerName(name))] = true

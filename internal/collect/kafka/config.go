@@ -140,7 +140,15 @@ func (f *Filter) Topic(name string) bool {
 
 // Group reports whether a group is collected.
 func (f *Filter) Group(id string) bool {
-	return !hasAnyPrefix(id, f.own.GroupPrefixes) && f.groups.shows(id)
+	return !f.own.hasGroup(id) && f.groups.shows(id)
+}
+
+// hasGroup takes an entry that does not end in "-" for a fold's whole name, so
+// that a user's lag-state-exporter is not hidden along with our lag-state.
+func (o Own) hasGroup(id string) bool {
+	return slices.ContainsFunc(o.GroupPrefixes, func(prefix string) bool {
+		return id == prefix || (strings.HasSuffix(prefix, "-") && strings.HasPrefix(id, prefix))
+	})
 }
 
 // TransactionalID reports whether a producer is collected.
