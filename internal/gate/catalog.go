@@ -9,7 +9,6 @@ import (
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/graph"
 	"github.com/watershed/watershed/internal/link"
-	"github.com/watershed/watershed/internal/stream"
 )
 
 // layered answers with the old graph's columns, and the new ones after them.
@@ -64,35 +63,7 @@ func (l layered) link(snapshots []fact.Snapshot) ([]graph.Input, error) {
 			return extractor(snapshot, layered{catalog, l.old, l.known, l.stored})
 		}
 	}
-	run := &linking{extractors: extractors, snapshots: snapshots, linked: map[string]graph.Input{}}
-	batch, err := stream.Memory{}.Fold(run, stream.Record{})
-	if len(batch.Rejected) > 0 {
-		err = batch.Rejected[0]
-	}
-	return slices.SortedFunc(maps.Values(run.linked), func(a, b graph.Input) int { return strings.Compare(a.ID, b.ID) }), err
-}
-
-// linking is a fold, since the linker works inside a transaction.
-type linking struct {
-	extractors link.Extractors
-	snapshots  []fact.Snapshot
-	linked     map[string]graph.Input
-}
-
-func (l *linking) Apply(tx *stream.Tx, _ stream.Record) error {
-	linker, err := link.Load(tx, l.extractors)
-	if err != nil {
-		return err
-	}
-	for _, snapshot := range l.snapshots {
-		input, err := linker.Put(tx, snapshot, checkedSource)
-		if err != nil {
-			return err
-		}
-		l.linked[input.ID] = input
-	}
-	return linker.Settle(tx, func(input graph.Input) error {
-		l.linked[input.ID] = input
-		return nil
-	})
+	linked := map[string]graph.Input{}
+	err := link.Once(extractors, snapshots, func(input graph.Input) { linked[input.ID] = input })
+	return slices.SortedFunc(maps.Values(linked), func(a, b graph.Input) int { return strings.Compare(a.ID, b.ID) }), err
 }
