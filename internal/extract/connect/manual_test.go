@@ -10,7 +10,7 @@ import (
 
 // TestManualListsWhatIsSupported rewrites the lists when run with -update.
 func TestManualListsWhatIsSupported(t *testing.T) {
-	const path = "../../../docs/connect.md"
+	const path = "../../../docs/sources/connect.md"
 	lists := map[string]string{
 		"connectors": "| Connector | Class | What it writes is named |\n|---|---|---|\n",
 		"transforms": "| Transform | Of | Effect |\n|---|---|---|\n",
