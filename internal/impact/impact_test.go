@@ -181,6 +181,17 @@ func TestTrace(t *testing.T) {
 	}
 }
 
+func TestTraceIsNotSurePastAnInferredEdge(t *testing.T) {
+	guess := mapping("b#/x", "c#/x", "second", "")
+	guess.Confidence = codecs.Inferred
+	g := build(fact.Facts{Mappings: []fact.Mapping{mapping("a#/x", "b#/x", "first", ""), guess}})
+	for start, want := range map[string]codecs.Certainty{"b#/x": codecs.Sure, "c#/x": codecs.Possibly} {
+		if trace, err := Trace(g, topic(start)); err != nil || trace.Origins[0].ID != topic("a#/x") || trace.Origins[0].Certainty != want {
+			t.Errorf("%s: got %+v, %v; want %s", start, trace.Origins, err, want)
+		}
+	}
+}
+
 func TestCutKeepsTotalsAndEachList(t *testing.T) {
 	var facts fact.Facts
 	for i := range 4000 {

@@ -79,6 +79,9 @@ func Trace(g *graph.Graph, id string) (Provenance, error) {
 }
 
 func (t *tracer) step(to *trail, from spot, step Step) {
+	if step.Confidence == codecs.Inferred {
+		step.Certainty = codecs.Possibly // an origin is no surer than a guess on the way to it
+	}
 	via := to.through(step.Job, step.Confidence).to(step.From, step.Confidence)
 	step.To, step.Layer = to.id, -via.layer
 	if key := [3]string{step.From, step.To, step.Job}; !t.stepped[key] {
