@@ -6,8 +6,11 @@ import (
 	"github.com/watershed/watershed/internal/fact"
 )
 
-// primitiveKey is no path; it marks a topic whose key has no fields.
-const primitiveKey = "primitive key"
+// These are no paths, but marks of a topic.
+const (
+	primitiveKey = "primitive key" // its key has no fields
+	upperCase    = "upper case"    // some field is named as ksqlDB would name it
+)
 
 // speller matches ksqlDB's column names to a topic's real fields. As in its
 // deserializers, an exact name wins, and else a field whose upper case fits.
@@ -39,6 +42,9 @@ func (s speller) paths(dataset string) map[string]string {
 			if upper := path[:cut] + strings.ToUpper(path[cut:]); paths[upper] == "" {
 				paths[upper] = path
 			}
+			if isUpper(path[cut:]) {
+				paths[upperCase] = path
+			}
 			path = path[:cut]
 		}
 	}
@@ -46,7 +52,11 @@ func (s speller) paths(dataset string) map[string]string {
 	return paths
 }
 
-func (s speller) spell(ref fact.Ref) fact.Ref {
+func isUpper(name string) bool { return name == strings.ToUpper(name) && name != strings.ToLower(name) }
+
+// spell writes a field that is read, and that the topic lacks, in the topic's
+// own case, so that it is one missing field with other readers' references.
+func (s speller) spell(ref fact.Ref, reading bool) fact.Ref {
 	paths := s.paths(ref.Dataset)
 	if len(paths) == 0 {
 		return ref
@@ -55,11 +65,14 @@ func (s speller) spell(ref fact.Ref) fact.Ref {
 	follow := func(names []string, root string) (path string, found bool) {
 		path, found = root, paths[root] == root
 		for _, name := range names {
-			if path += "/" + name; paths[path] == "" {
-				found = false
-			} else {
-				path = paths[path]
+			if stored := paths[path+"/"+name]; stored != "" {
+				path = stored
+				continue
 			}
+			if reading && root == "" && paths[upperCase] == "" && isUpper(name) {
+				name = strings.ToLower(name)
+			}
+			path, found = path+"/"+name, false
 		}
 		return path, found
 	}

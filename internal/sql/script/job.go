@@ -146,7 +146,7 @@ func (j *Job) assign(assignment Assignment) (unplaced []value.Origin) {
 			return
 		}
 		from.Confidence = value.Weakest(from.Confidence, to.Confidence)
-		key := [2]fact.Ref{j.script.spell(to.Ref), j.script.spell(from.Ref)}
+		key := [2]fact.Ref{j.script.spell(to.Ref, false), j.script.spell(from.Ref, true)}
 		if earlier, ok := j.mappings[key]; ok {
 			earlier.Absorb(from)
 			from = earlier
@@ -159,11 +159,11 @@ func (j *Job) assign(assignment Assignment) (unplaced []value.Origin) {
 // whole reports whether an origin is a dataset's row and no column of it.
 func whole(origin value.Origin) bool { return origin.Path == "" && origin.Declared == "" }
 
-func (s *Script) spell(ref fact.Ref) fact.Ref {
+func (s *Script) spell(ref fact.Ref, reading bool) fact.Ref {
 	if s.Spell == nil {
 		return ref
 	}
-	return s.Spell(ref)
+	return s.Spell(ref, reading)
 }
 
 func (j *Job) read(dataset string) *read {
@@ -179,7 +179,7 @@ func (j *Job) use(origin value.Origin) (fact.Ref, bool) {
 		read.unknown = true
 		return fact.Ref{}, false
 	}
-	ref := j.script.spell(origin.Ref)
+	ref := j.script.spell(origin.Ref, true)
 	read.fields[ref.Path] = cmp.Or(read.fields[ref.Path], origin.Declared)
 	return ref, true
 }

@@ -27,7 +27,7 @@ type Script struct {
 	// Place, if set, is named in problems in place of a line of Text.
 	Place string
 	// Spell, if set, turns a declared column into the one that is really stored.
-	Spell func(fact.Ref) fact.Ref
+	Spell func(ref fact.Ref, reading bool) fact.Ref
 
 	facts       fact.Facts
 	jobs        []*Job
