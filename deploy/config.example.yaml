@@ -2,7 +2,7 @@
 # start from those, and copy what you need. A value marked "default" can be left
 # out. docs/config.md leads to the details.
 #
-# A secret is a string, {env: NAME} or {file: PATH}.
+# A secret is a string, {env: NAME} or {file: PATH}. Paths are relative to this file.
 # Lines that start with "# " and a key are alternatives; remove the "# " to use one.
 
 clusters:
@@ -74,7 +74,7 @@ server:
 data: /var/lib/watershed          # the cache; deleting it loses nothing
 # interval: 10s                   # overrides every poll interval
 
-# Watched, and read as `watershed scan` does. Relative to this file.
+# Watched, and read as `watershed scan` does.
 files: [lineage/]
 
 # The five lists below take the keys of this first entry.

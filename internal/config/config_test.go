@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/watershed/watershed/internal/secret"
 	"github.com/watershed/watershed/internal/stream/streamtest"
 	"github.com/watershed/watershed/internal/yamlfile"
 )
@@ -96,6 +97,35 @@ state: {prefix: x.}
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestPathsAreRelativeToTheFile(t *testing.T) {
+	dir := t.TempDir()
+	streamtest.Must(t, os.WriteFile(filepath.Join(dir, "token"), []byte("beside"), 0o600))
+	streamtest.Must(t, os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(`
+x-tls: &tls {ca_file: ca.pem}
+clusters: [{tls: *tls, sasl: {oauth: {tls: *tls, client_secret: {file: token}}}}]
+state: {command_config: state.properties}
+server: {tls: {cert_file: server.pem, key_file: /etc/server.key}}
+data: cache
+connect: [{tls: *tls, name: east}]
+mirrors: {neo4j: {password: {file: token}}}
+`), 0o600))
+	c, err := Load(filepath.Join(dir, "config.yaml"))
+	streamtest.Must(t, err)
+	login := c.Clusters[0].Connection.SASL.OAuth
+	got := strings.Join([]string{
+		c.Clusters[0].Connection.TLS.CAFile, login.TLS.CAFile, c.Connect[0].TLS.CAFile, c.State.Connection.CommandConfig,
+		c.Server.TLS.CertFile, c.Server.TLS.KeyFile, c.Data, c.Connect[0].Name, c.Connect[0].TLS.KeyFile,
+	}, " ")
+	if want := strings.ReplaceAll("@/ca.pem @/ca.pem @/ca.pem @/state.properties @/server.pem /etc/server.key @/cache east ", "@", dir); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	for _, hidden := range []secret.Value{login.ClientSecret, c.Mirrors.Neo4j.Password} {
+		if text, err := hidden.Reveal(); text != "beside" {
+			t.Errorf("a secret's file gives %q, %v", text, err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
@@ -39,11 +40,7 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	c.origin.path = path
-	for i, file := range c.Files {
-		if !filepath.IsAbs(file) {
-			c.Files[i] = filepath.Join(filepath.Dir(path), file)
-		}
-	}
+	folder(filepath.Dir(path)).anchor(reflect.ValueOf(c), "")
 	return c, nil
 }
 

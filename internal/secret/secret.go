@@ -32,6 +32,13 @@ func Literal(text string) Value {
 // File is a secret that a file holds.
 func File(path string) Value { return Value{file: path} }
 
+// Locate lets the caller complete the path of a secret that a file holds.
+func (v *Value) Locate(complete func(path string) string) {
+	if v.file != "" {
+		v.file = complete(v.file)
+	}
+}
+
 // IsSet reports whether the config gave the value in any form.
 func (v Value) IsSet() bool { return v != Value{} }
 

@@ -1,0 +1,52 @@
+package config
+
+import (
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"github.com/watershed/watershed/internal/secret"
+)
+
+// folder is that of the config file. Paths in the file are relative to it, so
+// the file means the same from any working directory.
+type folder string
+
+func (f folder) complete(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(string(f), path)
+}
+
+// holdsPath goes by the name, so that a component's new key needs no entry here.
+func holdsPath(key string) bool {
+	return strings.HasSuffix(key, "_file") || key == "command_config" || key == "files" || key == "data"
+}
+
+// anchor completes every path in the value of a key.
+func (f folder) anchor(value reflect.Value, key string) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		f.anchor(value.Elem(), key)
+	case reflect.Slice:
+		for i := range value.Len() {
+			f.anchor(value.Index(i), key)
+		}
+	case reflect.Struct:
+		if hidden, ok := reflect.TypeAssert[*secret.Value](value.Addr()); ok {
+			hidden.Locate(f.complete)
+		}
+		for field, member := range value.Fields() {
+			if field.IsExported() {
+				name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+				f.anchor(member, name)
+			}
+		}
+	case reflect.String:
+		if holdsPath(key) {
+			value.SetString(f.complete(value.String()))
+		}
+	default:
+	}
+}
