@@ -7,9 +7,19 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
+	"strings"
+	"time"
 
 	"github.com/watershed/watershed/internal/restclient"
+	"github.com/watershed/watershed/internal/subscribe"
 )
+
+const maxRetryAfter = 10 * time.Minute
+
+// errorCode is Slack's whole reply to a message that it refuses, such as
+// channel_is_archived.
+var errorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+)+$`)
 
 // message is what Slack's incoming webhooks take, and Mattermost's and others'.
 type message struct {
@@ -44,14 +54,20 @@ func (r Route) post(ctx context.Context, text string) error {
 	if err != nil {
 		return err
 	}
+	defer client.HTTP.CloseIdleConnections()
 	body, err := json.Marshal(message{Text: text})
 	if err != nil {
 		return err
 	}
 	_, err = client.Do(ctx, http.MethodPost, "", body)
-	if status := restclient.Status(err); status != 0 {
-		// An error page may repeat the URL.
-		return fmt.Errorf("the webhook answered %d %s", status, http.StatusText(status))
+	refusal, refused := errors.AsType[*restclient.StatusError](err)
+	if !refused {
+		return err
 	}
-	return err
+	answer := fmt.Sprintf("%d %s", refusal.Status, http.StatusText(refusal.Status))
+	// Any longer reply may repeat the URL.
+	if errorCode.MatchString(refusal.Excerpt) && !strings.Contains(client.Base, refusal.Excerpt) {
+		answer += ": " + refusal.Excerpt
+	}
+	return subscribe.Later(fmt.Errorf("the webhook answered %s", answer), min(refusal.RetryAfter, maxRetryAfter))
 }

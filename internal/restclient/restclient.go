@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -108,12 +109,17 @@ func (a authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return a.next.RoundTrip(request)
 }
 
+// ErrTooLarge is a reply that was not read to its end.
+var ErrTooLarge = fmt.Errorf("reply is larger than %d MB", maxReplyBytes>>20)
+
 // StatusError is a reply outside 2xx.
 type StatusError struct {
 	Status  int
 	Excerpt string
 	// Message is the reply's "error" member, as Watershed's own API sends it.
 	Message string
+	// RetryAfter is the wait that the reply asks for in seconds, or 0.
+	RetryAfter time.Duration
 }
 
 func (e *StatusError) Error() string {
@@ -189,12 +195,20 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte)
 	case err != nil:
 		return nil, err
 	case len(data) > maxReplyBytes:
-		return nil, fmt.Errorf("reply is larger than %d MB", maxReplyBytes>>20)
+		return nil, ErrTooLarge
 	case response.StatusCode/100 != 2:
-		excerpt := redact.Text(strings.Join(strings.Fields(string(data[:min(len(data), 4096)])), " "))
-		var problem struct{ Error string }
-		_ = json.Unmarshal(data, &problem) // other systems answer in other shapes
-		return nil, &StatusError{response.StatusCode, strings.ToValidUTF8(excerpt[:min(len(excerpt), maxExcerpt)], ""), problem.Error}
+		return nil, newStatusError(response, data)
 	}
 	return data, nil
+}
+
+func newStatusError(response *http.Response, body []byte) *StatusError {
+	excerpt := redact.Text(strings.Join(strings.Fields(string(body[:min(len(body), 4096)])), " "))
+	var problem struct{ Error string }
+	_ = json.Unmarshal(body, &problem) // other systems answer in other shapes
+	failure := &StatusError{Status: response.StatusCode, Excerpt: strings.ToValidUTF8(excerpt[:min(len(excerpt), maxExcerpt)], ""), Message: problem.Error}
+	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32); err == nil {
+		failure.RetryAfter = time.Duration(seconds) * time.Second
+	}
+	return failure
 }

@@ -4,22 +4,16 @@
 package subscribe
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-const (
-	// sessionTimeout is how long a crashed instance keeps its work.
-	sessionTimeout = 10 * time.Second
-	firstBackoff   = 250 * time.Millisecond
-	maxBackoff     = 30 * time.Second
-)
+// sessionTimeout is how long a crashed instance keeps its work.
+const sessionTimeout = 10 * time.Second
 
 // Kafka is the cluster that holds Watershed's topics.
 type Kafka struct {
@@ -55,35 +49,4 @@ func fetchError(fetches kgo.Fetches) error {
 
 func withoutMarkers(records []*kgo.Record) []*kgo.Record {
 	return slices.DeleteFunc(records, func(record *kgo.Record) bool { return record.Attrs.IsControl() })
-}
-
-// Retry calls attempt until it succeeds or ctx ends, and logs each failure.
-func Retry(ctx context.Context, log *slog.Logger, what string, attempt func() error) error {
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		started := time.Now()
-		err := attempt()
-		if err == nil {
-			return nil
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if time.Since(started) > 2*maxBackoff {
-			backoff = firstBackoff
-		}
-		log.Warn(what+" failed; trying again", "error", err, "in", backoff)
-		if err := Sleep(ctx, backoff+rand.N(backoff/4)); err != nil {
-			return err
-		}
-	}
-}
-
-// Sleep ends early, with an error, if ctx does.
-func Sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

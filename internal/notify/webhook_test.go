@@ -1,0 +1,49 @@
+package notify
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/watershed/watershed/internal/secret"
+	"github.com/watershed/watershed/internal/subscribe"
+)
+
+func refusal(t *testing.T, status int, retryAfter, body string) error {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", retryAfter)
+		http.Error(w, body, status)
+	}))
+	defer server.Close()
+	return Route{URL: secret.Literal(server.URL + "/my_secret")}.post(t.Context(), "text")
+}
+
+func TestARefusalGivesSlacksReasonAndNeverTheURL(t *testing.T) {
+	for body, want := range map[string]string{"channel_is_archived": "410 Gone: channel_is_archived", "my_secret": "410 Gone", "no /my_secret here": "410 Gone"} {
+		if got := fmt.Sprint(refusal(t, http.StatusGone, "", body)); !strings.HasSuffix(got, want) {
+			t.Errorf("%s gives %s", body, got)
+		}
+	}
+}
+
+func TestARetryWaitsAsLongAsTheWebhookAsks(t *testing.T) {
+	for header, want := range map[string]time.Duration{"90": 90 * time.Second, "86400": maxRetryAfter, "soon": 0} {
+		failure := refusal(t, http.StatusTooManyRequests, header, "rate_limited")
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			err := subscribe.Retry(context.Background(), slog.New(slog.DiscardHandler), "post", func() (err error) {
+				err, failure = failure, nil
+				return err
+			})
+			if waited := time.Since(start).Truncate(time.Second); err != nil || waited != want {
+				t.Errorf("Retry-After %s: waited %s, then %v", header, waited, err)
+			}
+		})
+	}
+}
