@@ -2,10 +2,12 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/watershed/watershed/internal/extract/schema"
 	"github.com/watershed/watershed/internal/restclient"
@@ -40,16 +42,15 @@ type versionKey struct {
 }
 
 // pages reads until a page brings nothing new. Servers cap the page size
-// without saying so, and some ignore the offset.
-func pages[Item any, Key comparable](ctx context.Context, client *restclient.Client, path string, query url.Values, key func(Item) Key) ([]Item, error) {
-	var items []Item
+// without saying so. Unpaged reports one that ignores the offset.
+func pages[Item any, Key comparable](ctx context.Context, client *restclient.Client, path string, query url.Values, key func(Item) Key) (items []Item, unpaged bool, err error) {
 	seen := map[Key]bool{}
 	query.Set("limit", strconv.Itoa(pageSize))
 	for offset, n := 0, 0; n < maxPages; n++ {
 		query.Set("offset", strconv.Itoa(offset))
 		page, err := restclient.Get[[]Item](ctx, client, path+"?"+query.Encode())
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		known := len(items)
 		for _, item := range page {
@@ -58,11 +59,11 @@ func pages[Item any, Key comparable](ctx context.Context, client *restclient.Cli
 			}
 		}
 		if len(items) == known {
-			return items, nil
+			return items, len(page) > 0 && key(page[0]) == key(items[0]), nil
 		}
 		offset += len(page)
 	}
-	return nil, fmt.Errorf("GET %s: more than %d pages", path, maxPages)
+	return nil, false, fmt.Errorf("GET %s: more than %d pages", path, maxPages)
 }
 
 func (c *collector) query() url.Values {
@@ -73,11 +74,20 @@ func (c *collector) query() url.Values {
 }
 
 // listVersions reports false for a registry whose /schemas is absent, as
-// Redpanda's is, or names no subjects, as Apicurio 3's does.
+// Redpanda's is, or names no subjects, as Apicurio 3's does. So it does for one
+// that has no pages: that is Karapace's, which also lists deleted versions, with
+// nothing to tell them from the others.
 func (c *collector) listVersions(ctx context.Context, latestOnly bool) ([]version, bool, error) {
+	if c.bySubject {
+		return nil, false, nil
+	}
 	query := c.query()
 	query.Set("latestOnly", strconv.FormatBool(latestOnly))
-	versions, err := pages(ctx, c.client, "/schemas", query, func(v version) versionKey { return versionKey{v.Subject, v.Version} })
+	versions, unpaged, err := pages(ctx, c.client, "/schemas", query, func(v version) versionKey { return versionKey{v.Subject, v.Version} })
+	if unpaged || errors.Is(err, restclient.ErrTooLarge) {
+		c.bySubject = true
+		return nil, false, nil
+	}
 	switch restclient.Status(err) {
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
 		return nil, false, nil
@@ -91,10 +101,14 @@ func (c *collector) listVersions(ctx context.Context, latestOnly bool) ([]versio
 }
 
 func (c *collector) listSubjects(ctx context.Context) ([]string, error) {
-	return pages(ctx, c.client, "/subjects", c.query(), func(subject string) string { return subject })
+	subjects, _, err := pages(ctx, c.client, "/subjects", c.query(), func(subject string) string { return subject })
+	return subjects, err
 }
 
-func versionsPath(subject string) string { return "/subjects/" + url.PathEscape(subject) + "/versions" }
+// versionsPath escapes "+" too, which Karapace takes for a space.
+func versionsPath(subject string) string {
+	return "/subjects/" + strings.ReplaceAll(url.PathEscape(subject), "+", "%2B") + "/versions"
+}
 
 func (c *collector) getLatest(ctx context.Context, subject string) (version, error) {
 	return restclient.Get[version](ctx, c.client, versionsPath(subject)+"/latest")

@@ -146,7 +146,7 @@ func stamp(columns []fact.Column, earlier map[string]string, number string) map[
 // registry lacks.
 func (r *round) references(ctx context.Context, v version, fetched map[versionKey]version) ([]schema.Document, error) {
 	var documents []schema.Document
-	queue, seen := slices.Clone(v.References), map[string]bool{}
+	queue, seen := qualified(v.References, r.prefix), map[string]bool{}
 	for i := 0; i < len(queue) && len(seen) < maxReferences; i++ {
 		next := queue[i]
 		if seen[next.Name] {
@@ -154,9 +154,6 @@ func (r *round) references(ctx context.Context, v version, fetched map[versionKe
 		}
 		seen[next.Name] = true
 		key := versionKey{next.Subject, next.Version}
-		if !strings.HasPrefix(key.subject, ":.") {
-			key.subject = r.prefix + key.subject
-		}
 		target, ok := fetched[key]
 		if !ok {
 			var err error
@@ -167,9 +164,29 @@ func (r *round) references(ctx context.Context, v version, fetched map[versionKe
 			}
 			fetched[key] = target
 		}
-		documents, queue = append(documents, schema.Document{Name: next.Name, Text: target.Text}), append(queue, target.References...)
+		documents, queue = append(documents, schema.Document{Name: next.Name, Text: target.Text}), append(queue, qualified(target.References, contextOf(key.subject))...)
 	}
 	return documents, nil
+}
+
+// contextOf gives ":.staging:" for ":.staging:orders-value".
+func contextOf(subject string) string {
+	if rest, ok := strings.CutPrefix(subject, ":."); ok {
+		return subject[:len(":.")+strings.IndexByte(rest, ':')+1]
+	}
+	return ""
+}
+
+// qualified puts references that name no context in that of the schema which
+// makes them.
+func qualified(references []reference, prefix string) []reference {
+	references = slices.Clone(references)
+	for i, reference := range references {
+		if contextOf(reference.Subject) == "" {
+			references[i].Subject = prefix + reference.Subject
+		}
+	}
+	return references
 }
 
 // resolver goes by the reference's name, which a registry does not check: an

@@ -23,7 +23,6 @@ const (
 	// DefaultInterval applies when the config gives none.
 	DefaultInterval  = 2 * time.Minute
 	parallelRequests = 8
-	maxWarnings      = 50
 )
 
 // Config is one entry of the config's registries.
@@ -68,6 +67,8 @@ type collector struct {
 	client *restclient.Client
 	scope  fact.Scope
 	prefix string
+	// bySubject says that /schemas is of no use, and costly to try again.
+	bySubject bool
 	// histories spares unchanged subjects their requests. It is nil until a
 	// poll has succeeded.
 	histories map[string]history
@@ -117,11 +118,8 @@ func (c *collector) poll(ctx context.Context) (collect.Listing, error) {
 			listing.Warnings = append(listing.Warnings, fmt.Sprintf("subject %q: %s", subject, warning))
 		}
 	}
-	if more := len(listing.Warnings) - maxWarnings; more > 0 {
-		listing.Warnings = append(listing.Warnings[:maxWarnings], fmt.Sprintf("and %d more subjects", more))
-	}
 	if r.throttled.Load() {
-		listing.Warnings, listing.Gone = append(listing.Warnings, errThrottled.Error()), nil
+		listing.Warnings, listing.Gone = slices.Insert(listing.Warnings, 0, errThrottled.Error()), nil
 	}
 	return listing, ctx.Err()
 }

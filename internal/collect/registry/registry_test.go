@@ -220,3 +220,41 @@ func TestCredentials(t *testing.T) {
 		}
 	}
 }
+
+func TestKarapaceListsDeletedSchemasAndTakesPlusForSpace(t *testing.T) {
+	fake := seeded(t)
+	register(t, fake, "c++-value", sr.Schema{Schema: record("C", "n int")})
+	var lists atomic.Int32
+	fake.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		switch {
+		case r.URL.Path == "/schemas":
+			lists.Add(1)
+			fmt.Fprintf(w, `[{"subject": "deleted-value", "version": 1, "id": 99, "schemaType": "AVRO", "references": null, "schema": %q}]`, record("D", "d int"))
+		case strings.Contains(r.RequestURI, "+"):
+			http.NotFound(w, r)
+		default:
+			return false
+		}
+		return true
+	})
+	source := open(t, at(fake))
+	for range 2 {
+		listing, got := poll(t, source)
+		if strings.Replace(got, "c++-value 1: /n@1\n", "", 1) != seededListing || len(listing.Warnings) > 0 || !listing.Gone("deleted-value") {
+			t.Errorf("got\n%s%q", got, listing.Warnings)
+		}
+	}
+	if lists.Load() != 2 {
+		t.Errorf("asked for all schemas %d times", lists.Load())
+	}
+}
+
+func TestAReferenceStaysInTheContextOfItsSchema(t *testing.T) {
+	fake := seeded(t)
+	fake.SeedSchema(":.shared:geo", 1, 80, sr.Schema{Schema: record("a.Geo", "cell string")})
+	fake.SeedSchema(":.shared:address", 1, 81, sr.Schema{Schema: record("a.Address", "geo Geo"), References: []sr.SchemaReference{{Name: "a.Geo", Subject: "geo", Version: 1}}})
+	fake.SeedSchema("trips-value", 1, 82, sr.Schema{Schema: record("Trip", "to a.Address"), References: []sr.SchemaReference{{Name: "a.Address", Subject: ":.shared:address", Version: 1}}})
+	if _, got := poll(t, open(t, at(fake))); got != seededListing+"trips-value 1: /to/geo/cell@1\n" {
+		t.Errorf("got\n%s", got)
+	}
+}
