@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,7 +30,13 @@ const (
 	parallelism  = 4
 	maxFailures  = 20
 	sourcesThing = "datasources"
+	// dashboardThing is followed by the uid.
+	dashboardThing = "dashboard/"
 )
+
+// resourcePath is in Grafana 12's refusal to serve a V2 dashboard under /api. It
+// holds the version and the namespace, which nothing else under /api tells.
+var resourcePath = regexp.MustCompile(`/apis/dashboard\.grafana\.app/\w+/namespaces/[\w-]+/dashboards/`)
 
 // Config is one Grafana organisation.
 type Config struct {
@@ -80,7 +89,7 @@ func (r *round) run(ctx context.Context) (collect.Listing, error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for i, uid := range uids {
-		listed[thing(uid)] = true
+		listed[dashboardThing+uid] = true
 		group.Go(func() error {
 			snapshots[i+1], faults[i+1] = r.dashboard(groupCtx, uid)
 			return r.giveUpAfter(faults[i+1])
@@ -90,7 +99,7 @@ func (r *round) run(ctx context.Context) (collect.Listing, error) {
 		return collect.Listing{}, err
 	}
 	// What is listed and could not be read keeps its last snapshot.
-	listing := collect.Listing{Gone: func(thing string) bool { return !listed[thing] }}
+	listing := collect.Listing{Gone: func(thing string) bool { return !listed[thing] && r.gone(context.WithoutCancel(ctx), thing) }}
 	for i, fault := range faults {
 		if fault == nil {
 			listing.Snapshots = append(listing.Snapshots, snapshots[i])
@@ -101,13 +110,29 @@ func (r *round) run(ctx context.Context) (collect.Listing, error) {
 	return listing, nil
 }
 
-func thing(uid string) string { return "dashboard/" + uid }
+// gone asks for the dashboard by its uid, since a search can lack one that
+// exists: pages shift under a delete or a rename.
+func (r *round) gone(ctx context.Context, thing string) bool {
+	reply, _, err := r.fetch(ctx, strings.TrimPrefix(thing, dashboardThing))
+	if err != nil {
+		return isAbsent(err)
+	}
+	dashboard, err := extract.ParseDashboard(reply, func(string) []byte { return nil })
+	return err == nil && slices.ContainsFunc(r.config.Tags, func(tag string) bool { return !slices.Contains(dashboard.Tags, tag) })
+}
 
-// giveUpAfter spares a Grafana that has stopped answering its remaining requests.
+// isAbsent tells what is deleted or denied, and stays so, from a fault that may pass.
+func isAbsent(err error) bool {
+	status := restclient.Status(err)
+	return status == http.StatusNotFound || status == http.StatusForbidden
+}
+
+// giveUpAfter spares a Grafana that has stopped answering, or limits our rate,
+// its remaining requests.
 func (r *round) giveUpAfter(fault error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if fault == nil || restclient.Status(fault)/100 == 4 {
+	if fault == nil || isAbsent(fault) {
 		r.failures = 0
 	} else if r.failures++; r.failures >= maxFailures {
 		return fmt.Errorf("%d dashboards in a row failed, the last with %w", maxFailures, fault)
@@ -152,17 +177,27 @@ func (r *round) dataSources(ctx context.Context) (fact.Snapshot, error) {
 	return snapshot, nil
 }
 
+func (r *round) fetch(ctx context.Context, uid string) (reply []byte, path string, err error) {
+	path = "/api/dashboards/uid/" + url.PathEscape(uid)
+	reply, err = r.client.Do(ctx, http.MethodGet, path, nil)
+	if refusal, ok := errors.AsType[*restclient.StatusError](err); ok && refusal.Status == http.StatusNotAcceptable {
+		if resources := resourcePath.FindString(refusal.Excerpt); resources != "" {
+			path = resources + url.PathEscape(uid)
+			reply, err = r.client.Do(ctx, http.MethodGet, path, nil)
+		}
+	}
+	return reply, path, err
+}
+
 func (r *round) dashboard(ctx context.Context, uid string) (fact.Snapshot, error) {
-	path := "/api/dashboards/uid/" + url.PathEscape(uid)
-	reply, err := r.client.Do(ctx, http.MethodGet, path, nil)
+	reply, path, err := r.fetch(ctx, uid)
 	if err != nil {
 		return fact.Snapshot{}, err
 	}
 	var libraryFault error
 	dashboard, err := extract.ParseDashboard(reply, func(uid string) []byte {
 		element, err := r.libraryPanel(ctx, uid)
-		// A panel that is deleted or denied stays so; any other fault may pass.
-		if status := restclient.Status(err); err != nil && status != http.StatusNotFound && status != http.StatusForbidden {
+		if err != nil && !isAbsent(err) {
 			libraryFault = err
 		}
 		return element
@@ -171,7 +206,7 @@ func (r *round) dashboard(ctx context.Context, uid string) (fact.Snapshot, error
 		return fact.Snapshot{}, fmt.Errorf("GET %s: %w", path, err)
 	}
 	dashboard.UID, dashboard.URL = uid, r.client.Base+"/d/"+url.PathEscape(uid)
-	return dashboard.Snapshot(thing(uid), r.config.Scope()), nil
+	return dashboard.Snapshot(dashboardThing+uid, r.config.Scope()), nil
 }
 
 // libraryPanel fetches each shared panel once in a round.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +20,7 @@ import (
 )
 
 // serve answers as Grafana's API does, but with a status for the paths in failing.
-func serve(t *testing.T, dashboards int, failing *sync.Map) collect.Source {
+func serve(t *testing.T, dashboards int, failing *sync.Map, tags ...string) collect.Source {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/search", func(w http.ResponseWriter, r *http.Request) {
 		limit, _ := strconv.Atoi(r.FormValue("limit"))
@@ -32,7 +33,9 @@ func serve(t *testing.T, dashboards int, failing *sync.Map) collect.Source {
 	})
 	for pattern, body := range map[string]string{
 		"/api/datasources":          `[{"uid": "pg", "name": "Plant", "type": "postgres", "url": "u:hunter2@db:5432", "database": "plant", "isDefault": true}]`,
-		"/api/dashboards/uid/{uid}": `{"meta": {"folderTitle": "Ops"}, "dashboard": {"title": "D", "panels": [{"libraryPanel": {"uid": "lib"}}]}}`,
+		"/api/dashboards/uid/{uid}": `{"meta": {"folderTitle": "Ops"}, "dashboard": {"title": "D", "tags": ["plant"], "panels": [{"libraryPanel": {"uid": "lib"}}]}}`,
+		"/apis/dashboard.grafana.app/v2beta1/namespaces/stacks-7/dashboards/d0": `{"apiVersion": "dashboard.grafana.app/v2beta1", "metadata": {"name": "d0"},
+			"spec": {"title": "D", "elements": {"panel-1": {"kind": "LibraryPanel", "spec": {"id": 1, "libraryPanel": {"uid": "lib"}}}}}}`,
 		"/api/library-elements/lib": `{"result": {"model": {"title": "P", "targets": [{"rawSql": "select a from t"}]}}}`,
 	} {
 		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
@@ -40,7 +43,9 @@ func serve(t *testing.T, dashboards int, failing *sync.Map) collect.Source {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for _, path := range []string{r.URL.Path, r.URL.Path[:strings.LastIndexByte(r.URL.Path, '/')]} {
 			if status, ok := failing.Load(path); ok {
-				w.WriteHeader(status.(int))
+				if w.WriteHeader(status.(int)); status == http.StatusNotAcceptable {
+					fmt.Fprint(w, `{"message":"dashboard api version not supported, use /apis/dashboard.grafana.app/v2beta1/namespaces/stacks-7/dashboards/d0 instead"}`)
+				}
 				return
 			}
 		}
@@ -52,7 +57,7 @@ func serve(t *testing.T, dashboards int, failing *sync.Map) collect.Source {
 	}))
 	t.Cleanup(server.Close)
 	source, err := grafana.NewSource(grafana.Config{
-		Common: collect.Common{Name: "ops", Cluster: "prod"}, Config: restclient.Config{URL: server.URL, Token: secret.Literal("glsa")},
+		Common: collect.Common{Name: "ops", Cluster: "prod"}, Config: restclient.Config{URL: server.URL, Token: secret.Literal("glsa")}, Tags: tags,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -61,13 +66,34 @@ func serve(t *testing.T, dashboards int, failing *sync.Map) collect.Source {
 }
 
 func TestPoll(t *testing.T) {
-	listing, err := serve(t, 1, new(sync.Map)).Poll(t.Context())
-	if err != nil || !listing.Gone("dashboard/d1") || strings.Contains(string(listing.Snapshots[0].Body), "hunter2") {
-		t.Fatal(err, listing)
-	}
-	linktest.Expect(t, linktest.Graph(t, link.Extractors{extract.Kind: extract.Extract}, listing.Snapshots...), `
+	v2 := new(sync.Map)
+	v2.Store("/api/dashboards/uid/d0", http.StatusNotAcceptable)
+	for _, failing := range []*sync.Map{new(sync.Map), v2} {
+		listing, err := serve(t, 1, failing).Poll(t.Context())
+		if err != nil || len(listing.Warnings) > 0 || strings.Contains(string(listing.Snapshots[0].Body), "hunter2") {
+			t.Fatal(err, listing)
+		}
+		linktest.Expect(t, linktest.Graph(t, link.Extractors{extract.Kind: extract.Extract}, listing.Snapshots...), `
 		postgres://db:5432/plant.public.t > grafana://ops/d0 parsed all
 		postgres://db:5432/plant.public.t#/a > grafana://ops/d0#/P/a parsed copied`)
+	}
+}
+
+func TestADashboardThatTheSearchLacksIsAskedFor(t *testing.T) {
+	failing := new(sync.Map)
+	for uid, status := range map[string]int{"deleted": 404, "denied": 403, "faulty": 500} {
+		failing.Store("/api/dashboards/uid/"+uid, status)
+	}
+	for tag, want := range map[string]string{"plant": "deleted denied", "other": "deleted denied skipped"} {
+		listing, err := serve(t, 0, failing, tag).Poll(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		gone := slices.DeleteFunc([]string{"deleted", "denied", "faulty", "skipped"}, func(uid string) bool { return !listing.Gone("dashboard/" + uid) })
+		if got := strings.Join(gone, " "); got != want {
+			t.Errorf("with the tag %s, these are gone: %s", tag, got)
+		}
+	}
 }
 
 func TestPollReadsEveryPage(t *testing.T) {
@@ -88,6 +114,7 @@ func TestAFailureRemovesNothing(t *testing.T) {
 		{"/api/datasources", 403, 30, "grant datasources:read"},
 		{"/api/dashboards/uid/d0", 500, 30, "GET /api/dashboards/uid/d0: 500"},
 		{"/api/dashboards/uid", 502, 0, "20 dashboards in a row"},
+		{"/api/dashboards/uid", 429, 0, "20 dashboards in a row"},
 		{"/api/library-elements", 503, 0, "/api/library-elements/lib: 503"},
 	} {
 		failing.Clear()

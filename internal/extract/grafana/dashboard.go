@@ -115,12 +115,11 @@ func (r *modelReader) readPanel(item, model node) {
 		r.readPanel(inner, model)
 	}
 	id := item.at("id").text()
-	if shared := item.at("libraryPanel"); shared.exists() && !item.at("targets").exists() {
-		key := shared.at("uid").text()
-		if item = model.at("__elements", key, "model"); !item.exists() {
-			item = r.library(key)
-		}
-		if !item.exists() {
+	if shared := item.at("libraryPanel"); shared.exists() {
+		// Grafana runs the library's queries, whatever copy the dashboard holds.
+		if current := r.libraryPanel(shared.at("uid").text(), model); current.exists() {
+			item = current
+		} else if len(item.at("targets").items()) == 0 {
 			r.Unread = append(r.Unread, shared.first("name", "uid"))
 		}
 	}
@@ -134,6 +133,20 @@ func (r *modelReader) readPanel(item, model node) {
 		targets = append(targets, targetOf(query, source))
 	}
 	r.add(id, item.at("title").text(), targets...)
+}
+
+// libraryPanel looks first among those that an export for sharing includes, by
+// uid or, before Grafana 9, in a list.
+func (r *modelReader) libraryPanel(uid string, model node) node {
+	if included := model.at("__elements", uid, "model"); included.exists() {
+		return included
+	}
+	for _, element := range model.at("__elements").items() {
+		if element.at("uid").text() == uid {
+			return element.at("model")
+		}
+	}
+	return r.library(uid)
 }
 
 func (r *modelReader) readV2(model node) {

@@ -95,6 +95,9 @@ func TestDashboards(t *testing.T) {
 		"exported for sharing": {`{"uid": "d", "title": "D", "__inputs": [{"name": "DS_PLANT", "label": "Plant", "type": "datasource", "pluginId": "postgres"}],
 			"__elements": {"lib": {"model": {"title": "P", "datasource": "${DS_PLANT}", "targets": [{"rawSql": "select a from t"}]}}},
 			"panels": [{"id": 1, "libraryPanel": {"uid": "lib"}}]}`, simple},
+		"a library panel outranks its stale copy": {`{"uid": "d", "title": "D",
+			"__elements": [{"uid": "lib", "model": {"title": "P", "targets": [{"rawSql": "select a from t"}]}}],
+			"panels": [{"id": 1, "libraryPanel": {"uid": "lib"}, "targets": [{"rawSql": "select old from gone"}]}]}`, simple},
 		"an absent library panel may use anything": {`{"uid": "d", "title": "D", "panels": [{"libraryPanel": {"uid": "x", "name": "Shared"}},
 			{"title": "P", "targets": [{"rawSql": "select 1 from t"}]}]}`, `
 			PG/t > DASH parsed

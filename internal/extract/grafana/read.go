@@ -80,16 +80,18 @@ func readDataSources(list node, scope fact.Scope, provisioned bool) (sources []d
 	return sources, err
 }
 
-// ParseDashboard reads the reply of /api/dashboards/uid/<uid>.
+// ParseDashboard reads the reply of /api/dashboards/uid/<uid>, or a
+// dashboard.grafana.app resource.
 func ParseDashboard(reply []byte, library Library) (Dashboard, error) {
 	var document node
 	if err := json.Unmarshal(reply, &document.value); err != nil {
 		return Dashboard{}, fmt.Errorf("unexpected reply: %w", err)
 	}
-	if !document.at("dashboard").isObject() {
+	model, _ := modelOf(document)
+	if !document.at("dashboard").isObject() && !document.at("spec").isObject() {
 		return Dashboard{}, errors.New("the reply holds no dashboard")
 	}
-	return readDashboard(document, document.at("dashboard"), func(uid string) node {
+	return readDashboard(document, model, func(uid string) node {
 		var element node
 		if json.Unmarshal(library(uid), &element.value) != nil {
 			return node{}
