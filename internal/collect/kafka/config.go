@@ -3,10 +3,7 @@ package kafka
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-
-	"github.com/watershed/watershed/internal/uid"
 )
 
 // Config says what to collect. The zero value is the default.
@@ -37,21 +34,7 @@ type ACLs struct {
 // On reports whether ACLs are read.
 func (a ACLs) On() bool { return a.Enabled == nil || *a.Enabled }
 
-// Own names what Watershed itself keeps in the cluster. It is never shown.
-type Own struct {
-	Topics                  []string
-	GroupPrefixes           []string
-	TransactionalIDPrefixes []string
-}
-
-var (
-	hiddenTopics = regexp.MustCompile(`^(__.*|_confluent.*|_schemas|` +
-		`_?((docker|kafka|my)[-_.])?connect([-_.].*)?[-_.](configs?|offsets?|status(es)?)|` +
-		`mm2-(configs|offsets|status|offset-syncs)\..*\.internal)$`)
-	hiddenGroups = regexp.MustCompile(`^((console|perf)-consumer-\d+|console-share-consumer|` +
-		`_confluent-controlcenter.*|amazon\.msk\.canary\.group\..*)$`)
-	topicGlob = regexp.MustCompile(`^[a-zA-Z0-9._*-]+$`)
-)
+var topicGlob = regexp.MustCompile(`^[a-zA-Z0-9._*-]+$`)
 
 // Validate checks the patterns.
 func (c Config) Validate() error {
@@ -86,76 +69,4 @@ func parseExpression(pattern string) (*regexp.Regexp, error) {
 		return nil, err
 	}
 	return regexp.Compile("^(?:" + inner + ")$")
-}
-
-type matcher []func(name string) bool
-
-func newMatcher(patterns []string) (m matcher) {
-	for _, pattern := range patterns {
-		if expression, _ := parseExpression(pattern); expression != nil {
-			m = append(m, expression.MatchString)
-		} else {
-			m = append(m, func(name string) bool { return uid.Match(pattern, name) })
-		}
-	}
-	return m
-}
-
-func (m matcher) fits(name string) bool {
-	return slices.ContainsFunc(m, func(fits func(string) bool) bool { return fits(name) })
-}
-
-type selection struct {
-	include, exclude, unhide matcher
-	hidden                   *regexp.Regexp
-}
-
-func newSelection(p Patterns, hidden *regexp.Regexp) selection {
-	return selection{newMatcher(p.Include), newMatcher(p.Exclude), newMatcher(p.Unhide), hidden}
-}
-
-func (s selection) shows(name string) bool {
-	if s.exclude.fits(name) {
-		return false
-	}
-	return s.unhide.fits(name) || (!s.hidden.MatchString(name) && (len(s.include) == 0 || s.include.fits(name)))
-}
-
-// Filter decides which topics and groups are collected. It is safe for
-// concurrent use.
-type Filter struct {
-	topics, groups selection
-	own            Own
-}
-
-// NewFilter takes a config that has passed Validate.
-func NewFilter(config Config, own Own) *Filter {
-	return &Filter{newSelection(config.Topics, hiddenTopics), newSelection(config.Groups, hiddenGroups), own}
-}
-
-// Topic reports whether a topic is collected.
-func (f *Filter) Topic(name string) bool {
-	return !slices.Contains(f.own.Topics, name) && f.topics.shows(name)
-}
-
-// Group reports whether a group is collected.
-func (f *Filter) Group(id string) bool {
-	return !f.own.hasGroup(id) && f.groups.shows(id)
-}
-
-// hasGroup takes an entry that does not end in "-" for a fold's whole name, so
-// that a user's lag-state-exporter is not hidden along with our lag-state.
-func (o Own) hasGroup(id string) bool {
-	return slices.ContainsFunc(o.GroupPrefixes, func(prefix string) bool {
-		return id == prefix || (strings.HasSuffix(prefix, "-") && strings.HasPrefix(id, prefix))
-	})
-}
-
-// TransactionalID reports whether a producer is collected.
-func (f *Filter) TransactionalID(id string) bool {
-	return !hasAnyPrefix(id, f.own.TransactionalIDPrefixes)
-}
-
-func hasAnyPrefix(text string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
