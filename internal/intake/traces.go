@@ -1,18 +1,13 @@
 package intake
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"mime"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
-	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/watershed/watershed/internal/fact"
@@ -26,10 +21,7 @@ const (
 	maxMessages  = 200_000 // resources, scopes and spans in one request
 )
 
-var (
-	topicName          = regexp.MustCompile(`^[\w.-]{1,249}$`)
-	errTooManyMessages = fmt.Errorf("more spans than the limit of %d", maxMessages)
-)
+var errTooManyMessages = fmt.Errorf("more spans than the limit of %d", maxMessages)
 
 func mediaType(r *http.Request) string {
 	name, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
@@ -112,7 +104,7 @@ func (t *traceRequest) readResource(resourceSpans []byte) error {
 	scope := slices.IndexFunc(t.clusters, func(scope fact.Scope) bool { return cluster == "" || scope.Cluster == cluster })
 	return t.walk(resourceSpans, otlpField{2, "scopeSpans", true}, func(scopeSpans []byte) error {
 		return t.walk(scopeSpans, otlpField{2, "spans", true}, func(span []byte) error {
-			found, outcome := t.readSpan(span)
+			edges, outcome := t.readSpan(span)
 			switch {
 			case outcome != "used":
 			case service == "" || len(service) > maxNameBytes || strings.HasPrefix(service, "unknown_service"):
@@ -120,58 +112,13 @@ func (t *traceRequest) readResource(resourceSpans []byte) error {
 			case scope < 0:
 				outcome = "unknown_cluster"
 			default:
-				found.scope, found.service = t.clusters[scope], service
-				t.edges[found]++
+				for i, found := range edges {
+					found.scope, found.service = t.clusters[scope], service
+					t.edges[found] += 1 - min(i, 1) // a span counts once
+				}
 			}
 			t.outcomes[outcome]++
 			return nil
 		})
 	})
-}
-
-// readSpan knows the attribute names of every version of the messaging conventions.
-func (t *traceRequest) readSpan(data []byte) (found edge, outcome string) {
-	var span tracepb.Span
-	switch {
-	case len(data) > maxSpanBytes:
-		return found, "oversized"
-	case !bytes.Contains(data, []byte("messaging.system")): // most spans end here, undecoded
-		return found, "not_kafka"
-	case t.encoding.decode(data, &span) != nil:
-		return found, "malformed"
-	case !strings.EqualFold(attribute(span.Attributes, "messaging.system"), "kafka"):
-		return found, "not_kafka"
-	}
-	byKind := map[tracepb.Span_SpanKind]string{tracepb.Span_SPAN_KIND_PRODUCER: "send", tracepb.Span_SPAN_KIND_CONSUMER: "receive"}
-	switch cmp.Or(attribute(span.Attributes, "messaging.operation.type", "messaging.operation", "messaging.operation.name"), byKind[span.Kind]) {
-	case "send", "publish", "create", "produce":
-		if span.GetStatus().GetCode() == tracepb.Status_STATUS_CODE_ERROR {
-			return found, "failed_send"
-		}
-		found.writes = true
-	case "receive", "process", "deliver", "poll", "consume":
-		found.group = attribute(span.Attributes, "messaging.consumer.group.name", "messaging.kafka.consumer.group", "messaging.kafka.consumer_group")
-	default:
-		return found, "other_operation"
-	}
-	found.topic = attribute(span.Attributes, "messaging.destination.name", "messaging.source.name", "messaging.destination")
-	if !topicName.MatchString(found.topic) || found.topic == "unknown" { // Python's word for a batch of several topics
-		return found, "no_topic"
-	}
-	if len(found.group) > maxNameBytes || strings.Contains(found.group, "*") { // it would claim as a pattern
-		found.group = ""
-	}
-	return found, "used"
-}
-
-// attribute is the first of the named strings that is set.
-func attribute(attributes []*commonpb.KeyValue, names ...string) string {
-	for _, name := range names {
-		for _, pair := range attributes {
-			if value := pair.GetValue().GetStringValue(); pair.GetKey() == name && value != "" {
-				return value
-			}
-		}
-	}
-	return ""
 }
