@@ -128,6 +128,18 @@ func TestSpansBecomeEdges(t *testing.T) {
 	}
 }
 
+func TestABatchOfSeveralTopicsNamesThemInItsLinks(t *testing.T) {
+	links := `{"links": [{` + attributes("m.destination.name=a") + `}, {` + attributes("m.destination.name=b") + `}, {` + attributes("m.destination.name=a") + `}],`
+	h := newHarness()
+	h.post(tracesPath, jsonType, traces("service.name=svc",
+		strings.Replace(span(3, "m.operation.type=receive"), "{", links, 1), strings.Replace(span(4, "m.destination.name=out"), "{", links, 1)))
+	linktest.Expect(t, linktest.Graph(t, nil, linktest.Snapshots(t, h.records)...), `
+		kafka://prod/a > app://prod/svc declared
+		kafka://prod/b > app://prod/svc declared
+		app://prod/svc > kafka://prod/out declared`)
+	h.expectSpans(t, map[string]float64{"used": 2})
+}
+
 func (h *harness) expectSpans(t *testing.T, want map[string]float64) {
 	t.Helper()
 	for outcome, count := range want {
@@ -239,6 +251,15 @@ func TestALargeEventIsSplitByDataset(t *testing.T) {
 	refused := h.post(eventPath, jsonType, fmt.Sprintf(event, wide("a", 1), wide("b", 1000), wide("c", 1)))
 	if len(h.records) != 3 || refused.Code != http.StatusRequestEntityTooLarge {
 		t.Errorf("%d records, then status %d", len(h.records), refused.Code)
+	}
+}
+
+func TestAnEventFromTheFutureIsStoredWithItsArrivalTime(t *testing.T) {
+	h := newHarness()
+	h.now = func() time.Time { return time.Date(2024, 5, 6, 7, 8, 9, 0, time.UTC) }
+	h.post(eventPath, jsonType, goodEvent)
+	if len(h.records) != 1 || !bytes.Contains(h.records[0].Value, []byte(`"eventTime":"2024-05-06T07:08:09Z"`)) {
+		t.Errorf("stored %+v", h.records)
 	}
 }
 

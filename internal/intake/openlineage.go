@@ -84,6 +84,7 @@ func (in *Intake) takeBatch(w http.ResponseWriter, r *http.Request, body []byte)
 func (in *Intake) eventRecords(data []byte) (records []stream.Record, err error) {
 	event, err := openlineage.Parse(data)
 	if err == nil {
+		event.ArrivedAt(in.now()) // here, so that all its parts get one time
 		records, err = in.split(event)
 	}
 	if err != nil {

@@ -60,6 +60,7 @@ func (f fold) Apply(tx *stream.Tx, record stream.Record) error {
 	if err != nil {
 		return fmt.Errorf("read OpenLineage event: %w", err)
 	}
+	event.ArrivedAt(record.Time)
 	summary, err := f.merge(tx, event)
 	if err != nil {
 		return fmt.Errorf("merge the events of %s: %w", event.Key(), err)

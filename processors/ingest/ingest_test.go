@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -71,6 +72,16 @@ func TestAnyOrderAndAnySplitIntoFilesGiveOneGraph(t *testing.T) {
 			r.Fatalf("from files:\n%q\nwant\n%q", got, want)
 		}
 	})
+}
+
+func TestAnEventFromTheFutureYieldsToLaterOnes(t *testing.T) {
+	early, late := event("COMPLETE", 1, 3000, topic("old", ""), ""), event("COMPLETE", 2, 60, topic("new", ""), "")
+	early.Time = time.Date(2025, 1, 1, 10, 0, 0, 0, time.UTC)
+	late.Time = early.Time.Add(time.Minute)
+	got := lines(t, linktest.Snapshots(t, fold(t, stream.Memory{}, early, late).Outputs))
+	if text := strings.Join(got, "\n"); !strings.Contains(text, "prod/new >") || strings.Contains(text, "prod/old") {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestARepeatingJobPublishesOnceAndStaysSmall(t *testing.T) {

@@ -18,6 +18,8 @@ const (
 	maxValues    = 1_000_000
 	maxNameBytes = 2048
 	maxDatasets  = 10000
+	// clockSkew is how far ahead of its arrival an event's time is believed.
+	clockSkew = time.Minute
 )
 
 // Event is a run, job or dataset event, cut down to what lineage needs.
@@ -103,6 +105,15 @@ func (e Event) Key() string {
 		return "job:" + e.Job.key()
 	}
 	return "dataset:" + e.Dataset.key()
+}
+
+// ArrivedAt dates an event from the future at its arrival, or it would outrank
+// all that follow it. A wrong clock does that, and so does a local time without
+// its zone. An arrival that is not known changes nothing.
+func (e *Event) ArrivedAt(arrival time.Time) {
+	if at, _ := parseTime(e.Time); arrival.Unix() > 0 && at > arrival.Add(clockSkew).UnixMicro() {
+		e.Time = arrival.UTC().Format(time.RFC3339Nano)
+	}
 }
 
 func (n Name) key() string { return string(n.Namespace + "/" + n.Name) }
