@@ -143,7 +143,8 @@ func TestPropertiesAsPeopleWriteThem(t *testing.T) {
 	provided := "bootstrap.servers=" + brokers[0] + "\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nconfig.providers=env, f\n" +
 		"config.providers.env.class=org.apache.kafka.common.config.provider.EnvVarConfigProvider\nconfig.providers.f.class=FileConfigProvider\n" +
 		"sasl.jaas.config=m required username='${f:" + testbed.WriteFile(t, "more", "user=app") + ":user}' password='${env:APP_PASSWORD}';"
-	for _, text := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), string(wide), provided} {
+	pasted := strings.NewReplacer("security.protocol", "\u00a0Security.Protocol", " required ", "\u00a0required\u00a0", "  username", "\u00a0\u00a0username").Replace(clean)
+	for _, text := range []string{clean, pasted, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), string(wide), provided} {
 		config := fromProperties(t, text)
 		expect(t, config.Ping(t.Context()), "")
 		if warnings := config.Warnings(); len(warnings) > 0 {
@@ -160,8 +161,11 @@ func TestPropertiesThatCannotBeFollowedAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"security.protocol=TLS":      "security.protocol TLS is not",
 		"security.protocol=SASL_SSL": "GSSAPI",
-		"a.b=\\u12":                  "Line 1",
-		sasl:                         "sasl.jaas.config is missing",
+		`security.protocol="SSL"`:    "security.protocol: remove the quotes",
+		"security.protocol=SASL_SSL\nsasl.mechanism=OAUTH\nsasl.jaas.config=m required;": "sasl.mechanism OAUTH is not supported",
+		sasl + `sasl.jaas.config=m required username=“a” password=“hunter2”;`:            "typographic quotes",
+		"a.b=\\u12": "Line 1",
+		sasl:        "sasl.jaas.config is missing",
 		sasl + `sasl.jaas.config=m required password="hunter2;`:                 "a quote is not closed",
 		sasl + `sasl.jaas.config=m required username="a" hunter2;`:              `name="value"`,
 		sasl + `sasl.jaas.config=password="hunter2";`:                           "must start with a login module",

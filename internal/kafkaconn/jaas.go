@@ -8,8 +8,9 @@ import (
 )
 
 var (
-	// A comment, a quoted text, a word, or any other single character.
-	jaasToken  = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s=;"']+|\S`)
+	// A comment, a quoted text, a word, or any other single character. A line
+	// that was copied from a web page has no-break spaces.
+	jaasToken  = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s\pZ=;"']+|[^\s\pZ]`)
 	jaasEscape = regexp.MustCompile(`(?s)\\(?:[0-3][0-7]{2}|[0-7]{1,2}|.)`)
 )
 
@@ -20,6 +21,9 @@ func parseJAAS(line string) (settings, error) {
 	for _, token := range jaasToken.FindAllString(line, -1) {
 		if token == `"` || token == "'" {
 			return nil, errors.New("a quote is not closed")
+		}
+		if strings.IndexAny(token, "“”„‘’") == 0 {
+			return nil, errors.New(`it has typographic quotes; write "`)
 		}
 		if !strings.HasPrefix(token, "/*") && !strings.HasPrefix(token, "//") {
 			tokens = append(tokens, token)

@@ -40,7 +40,8 @@ func readProperties(path string) (connection, error) {
 	conn := connection{file: path}
 	p, err := loadSettings(path)
 	if err == nil {
-		err = p.expand()
+		p.respellKeys()
+		err = cmp.Or(p.refuseQuotes(), p.expand())
 	}
 	if err != nil {
 		return conn, err
@@ -83,6 +84,29 @@ func parseSettings(text string) (settings, error) {
 		p[key] = strings.TrimSpace(value) // as Kafka's ConfigDef does
 	}
 	return p, nil
+}
+
+// respellKeys forgives capitals and no-break spaces in a key that we know. The
+// names of config providers are the user's, and keep their case.
+func (p settings) respellKeys() {
+	for _, key := range slices.Sorted(maps.Keys(p)) {
+		clean := strings.ToLower(strings.TrimSpace(key))
+		if _, taken := p[clean]; !taken && knownKey.MatchString(clean) && !strings.HasPrefix(clean, "config.providers.") {
+			p[clean] = p[key]
+			delete(p, key)
+		}
+	}
+}
+
+// refuseQuotes leaves out the keys whose value may really stand in quotes, such
+// as passwords.
+func (p settings) refuseQuotes() error {
+	for _, key := range []string{"bootstrap.servers", "security.protocol", "sasl.mechanism", "sasl.jaas.config", "ssl.truststore.location", "ssl.keystore.location"} {
+		if strings.HasPrefix(p[key], `"`) || strings.HasPrefix(p[key], "'") {
+			return fmt.Errorf("%s: remove the quotes around the value; in a properties file they are part of it", key)
+		}
+	}
+	return nil
 }
 
 func (p settings) unknownKeys(path string) (warnings []string) {
@@ -154,8 +178,12 @@ func (p settings) refuseCode(key string, understood ...string) error {
 
 func (p settings) login() (SASL, error) {
 	login := SASL{Mechanism: strings.ToUpper(p["sasl.mechanism"])}
-	if login.Mechanism == "" || login.Mechanism == "GSSAPI" {
-		return login, errors.New("sasl.mechanism GSSAPI (Kerberos, and Kafka's default) is not supported; use " + mechanisms)
+	switch login.Mechanism {
+	case mechanismPlain, mechanismSCRAM256, mechanismSCRAM512, mechanismOAuth, mechanismIAM:
+	case "":
+		return login, errors.New("sasl.mechanism is missing, and Kafka's default, GSSAPI (Kerberos), is not supported; set it to " + mechanisms)
+	default:
+		return login, login.unsupported()
 	}
 	const iamOverOAuth = "IAMOAuthBearerLoginCallbackHandler"
 	err := cmp.Or(

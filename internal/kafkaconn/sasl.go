@@ -56,7 +56,11 @@ func (s SASL) mechanism() (sasl.Mechanism, error) {
 	case "":
 		return nil, errors.New("sasl.mechanism is missing; set it to " + mechanisms)
 	}
-	return nil, fmt.Errorf("sasl.mechanism %s is not supported; use %s", s.Mechanism, mechanisms)
+	return nil, s.unsupported()
+}
+
+func (s SASL) unsupported() error {
+	return fmt.Errorf("sasl.mechanism %s is not supported; use %s", s.Mechanism, mechanisms)
 }
 
 func (s SASL) withPassword() (sasl.Mechanism, error) {
