@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/watershed/watershed/internal/collect"
@@ -23,7 +25,6 @@ const (
 	lookBack       = 7 * 24 * time.Hour
 	parallelTopics = 4
 	topicTimeout   = 20 * time.Second
-	maxWarnings    = 50
 )
 
 // NewSource returns the source "samples/<cluster>". The options connect to the
@@ -75,7 +76,7 @@ func (s *sampler) poll(ctx context.Context) (collect.Listing, error) {
 	s.topics = topics
 	listing := collect.Listing{Gone: func(thing string) bool {
 		name, _, _ := strings.Cut(thing, "/")
-		return topics[name] == nil
+		return topics[name] == nil && (!s.config.wants(name) || s.isDeleted(context.WithoutCancel(ctx), name))
 	}}
 	if len(names) == 0 {
 		listing.Warnings = []string{"no topic fits " + strings.Join(s.config.Topics, ", ")}
@@ -107,10 +108,18 @@ func (s *sampler) poll(ctx context.Context) (collect.Listing, error) {
 			listing.Warnings = append(listing.Warnings, fmt.Sprintf("topic %q: %s", name, warning))
 		}
 	}
-	if more := len(listing.Warnings) - maxWarnings; more > 0 {
-		listing.Warnings = append(listing.Warnings[:maxWarnings], fmt.Sprintf("and %d more", more))
-	}
 	return listing, ctx.Err()
+}
+
+// isDeleted asks by name, since a listing silently leaves out what may no longer
+// be described.
+func (s *sampler) isDeleted(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, topicTimeout)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	response, err := request.RequestWith(ctx, s.client)
+	return err == nil && len(response.Topics) == 1 && response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code
 }
 
 // listBounds fails only if no broker answers. The partitions of one that does

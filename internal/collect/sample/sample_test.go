@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/watershed/watershed/internal/classify"
 	"github.com/watershed/watershed/internal/collect"
@@ -128,6 +129,17 @@ func checkSampling(t *testing.T, seeds kgo.Opt) {
 	}
 	if groups := must(admin.ListGroups(ctx)); len(groups) > 0 {
 		t.Errorf("sampling made the groups %v", groups.Groups())
+	}
+}
+
+func TestATopicThatMayNotBeDescribedStays(t *testing.T) {
+	cluster := kfake.MustCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "iot.raw"), kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "app", "pw"))
+	defer cluster.Close()
+	login := kgo.SASL(plain.Auth{User: "app", Pass: "pw"}.AsMechanism())
+	source := must(NewSource(Config{Topics: []string{"iot.*"}}, fact.Scope{Cluster: "c"}, []kgo.Opt{kgo.SeedBrokers(cluster.ListenAddrs()...), login}))
+	defer source.Close()
+	if listing := must(source.Poll(t.Context())); len(listing.Warnings) != 1 || listing.Gone("iot.raw") || !listing.Gone("unwanted") {
+		t.Errorf("iot.raw is gone: %v; warnings %q", listing.Gone("iot.raw"), listing.Warnings)
 	}
 }
 
