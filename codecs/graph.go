@@ -1,5 +1,3 @@
-// Package codecs holds the records that Watershed publishes to Kafka, and
-// their encodings. All times are milliseconds since the Unix epoch.
 package codecs
 
 import "strconv"
@@ -49,10 +47,10 @@ const (
 
 // Node is a dataset, a job or a column.
 type Node struct {
-	ID    string   `json:"id"`
+	ID    string   `json:"id"` // the uid
 	Type  NodeType `json:"type"`
-	Kind  string   `json:"kind"`
-	Label string   `json:"label"`
+	Kind  string   `json:"kind"`  // such as "topic"
+	Label string   `json:"label"` // a short name, not unique
 	// Layer is the distance from the start of a query, and 0 outside one.
 	Layer      int               `json:"layer"`
 	Owner      string            `json:"owner,omitempty"`
@@ -64,14 +62,15 @@ type Node struct {
 	DataType   string     `json:"dataType,omitempty"`
 	Nullable   bool       `json:"nullable,omitempty"`
 	Doc        string     `json:"doc,omitempty"`
-	Since      string     `json:"since,omitempty"`
+	Since      string     `json:"since,omitempty"` // the schema version that brought it
 	Confidence Confidence `json:"confidence,omitempty"`
-	Coverage   float64    `json:"coverage,omitempty"`
-	Uncertain  bool       `json:"uncertain,omitempty"`
-	Recursive  bool       `json:"recursive,omitempty"`
+	Coverage   float64    `json:"coverage,omitempty"`  // the share of sampled records that have it
+	Uncertain  bool       `json:"uncertain,omitempty"` // Coverage is under 0.8
+	Recursive  bool       `json:"recursive,omitempty"` // the schema repeats below it
 	// Missing marks a column that a job refers to and its dataset lacks.
 	Missing bool `json:"missing,omitempty"`
 
+	// Sources name the collectors that assert the node.
 	Sources   []string `json:"sources"`
 	Env       string   `json:"env"`
 	CreatedAt int64    `json:"createdAt"`
@@ -84,9 +83,11 @@ type Edge struct {
 	Target     string     `json:"target"`
 	Type       EdgeType   `json:"type"`
 	Confidence Confidence `json:"confidence"`
-	Job        string     `json:"job,omitempty"`
-	Expression string     `json:"expression,omitempty"`
-	Transform  Transform  `json:"transform,omitempty"`
+	// Job, Expression and Transform say what derives the value of a DerivedFrom
+	// edge, and how.
+	Job        string    `json:"job,omitempty"`
+	Expression string    `json:"expression,omitempty"`
+	Transform  Transform `json:"transform,omitempty"`
 	// Fields are the columns that a reader is known to take.
 	Fields []string `json:"fields,omitempty"`
 	// Indirect are the columns that it filters, joins, groups or orders by.
@@ -99,6 +100,7 @@ type Edge struct {
 	// EdgeCount is the number of column edges that a dataset-level edge sums up.
 	EdgeCount int `json:"edgeCount,omitempty"`
 
+	// Sources name the collectors that assert the edge.
 	Sources   []string `json:"sources"`
 	Env       string   `json:"env"`
 	CreatedAt int64    `json:"createdAt"`
@@ -133,7 +135,7 @@ type Change struct {
 	// Seq starts at 1 and rises without gaps.
 	Seq  int64 `json:"seq"`
 	Op   Op    `json:"op"`
-	At   int64 `json:"at"`
+	At   int64 `json:"at"` // when it was observed
 	Node *Node `json:"node,omitempty"`
 	Edge *Edge `json:"edge,omitempty"`
 	// Before is the former state, and nil when Op is Added. On the wire it is
@@ -141,10 +143,13 @@ type Change struct {
 	Before *Before `json:"before"`
 }
 
-// Key is the record's key: the id of the node or edge.
+// Key is the record's key: the id of the node or edge, or "" if it has neither.
 func (c Change) Key() string {
-	if c.Node != nil {
+	switch {
+	case c.Node != nil:
 		return c.Node.ID
+	case c.Edge != nil:
+		return c.Edge.ID()
 	}
-	return c.Edge.ID()
+	return ""
 }

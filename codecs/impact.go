@@ -21,8 +21,8 @@ const (
 	FieldWidened   ChangeKind = "widened"
 	FieldNarrowed  ChangeKind = "narrowed"
 	FieldRetyped   ChangeKind = "retyped"
-	Nullability    ChangeKind = "nullability"
-	EnumSymbols    ChangeKind = "enum"
+	Nullability    ChangeKind = "nullability" // became nullable, or required
+	EnumSymbols    ChangeKind = "enum"        // gained or lost symbols
 	KeyRetyped     ChangeKind = "key-retyped" // moves records between partitions
 	MeaningChanged ChangeKind = "meaning"     // same type, other unit or sense
 )
@@ -66,16 +66,17 @@ const (
 
 // Affected is a node that a change reaches.
 type Affected struct {
-	ID         string    `json:"id"`
-	Kind       string    `json:"kind"`
-	Label      string    `json:"label"`
-	Owner      string    `json:"owner,omitempty"`
-	Layer      int       `json:"layer"`
-	Certainty  Certainty `json:"certainty"`
-	Effect     Effect    `json:"effect"`
-	Job        string    `json:"job,omitempty"`
-	Expression string    `json:"expression,omitempty"`
-	Detail     string    `json:"detail,omitempty"`
+	ID        string    `json:"id"`
+	Kind      string    `json:"kind"`
+	Label     string    `json:"label"`
+	Owner     string    `json:"owner,omitempty"`
+	Layer     int       `json:"layer"` // the distance from the change
+	Certainty Certainty `json:"certainty"`
+	Effect    Effect    `json:"effect"`
+	// Job, Expression and Detail say what carries the change to this node.
+	Job        string `json:"job,omitempty"`
+	Expression string `json:"expression,omitempty"`
+	Detail     string `json:"detail,omitempty"`
 	// Confidence is that of the least sure edge on Path.
 	Confidence Confidence `json:"confidence,omitempty"`
 	// Path lists the uids from the changed node to this one.
@@ -91,8 +92,8 @@ type Gap struct {
 // Pin is a reader that is held to an older schema version than its dataset's.
 type Pin struct {
 	Job     string `json:"job"`
-	Version string `json:"version"`
-	Current string `json:"current"`
+	Version string `json:"version"` // the reader's
+	Current string `json:"current"` // the dataset's
 }
 
 // Totals count what a change reaches, also when the lists are cut.
@@ -107,19 +108,23 @@ type Totals struct {
 // Impact is a record on lineage.impact, and the answer of the impact route.
 type Impact struct {
 	// Seq numbers the records of lineage.impact from 1, without gaps.
-	Seq             int64         `json:"seq"`
-	At              int64         `json:"at"`
+	Seq int64 `json:"seq"`
+	At  int64 `json:"at"` // when the change was observed
+	// Dataset is the uid of what changed, from PreviousVersion of its schema to Version.
 	Dataset         string        `json:"dataset"`
 	Version         string        `json:"version,omitempty"`
 	PreviousVersion string        `json:"previousVersion,omitempty"`
 	Changes         []FieldChange `json:"changes"`
 	Severity        Severity      `json:"severity"`
-	Datasets        []Affected    `json:"datasets"`
-	Columns         []Affected    `json:"columns"`
-	Jobs            []Affected    `json:"jobs"`
-	Unknowns        []Gap         `json:"unknowns"`
-	Pinned          []Pin         `json:"pinned,omitempty"`
-	Owners          []string      `json:"owners"`
-	Totals          Totals        `json:"totals"`
-	Truncated       bool          `json:"truncated"`
+	// Datasets, Columns and Jobs are what the change reaches.
+	Datasets []Affected `json:"datasets"`
+	Columns  []Affected `json:"columns"`
+	Jobs     []Affected `json:"jobs"`
+	Unknowns []Gap      `json:"unknowns"`
+	Pinned   []Pin      `json:"pinned,omitempty"`
+	// Owners are those of all that is affected.
+	Owners []string `json:"owners"`
+	Totals Totals   `json:"totals"`
+	// Truncated says that the lists were cut to fit a record.
+	Truncated bool `json:"truncated"`
 }

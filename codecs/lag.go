@@ -2,11 +2,13 @@ package codecs
 
 import "strconv"
 
-// Unknown stands for a lag figure that could not be measured. It is never 0.
+// Unknown stands for a lag figure that could not be measured, since 0 would mean
+// "caught up".
 const Unknown = -1
 
 // LagRow is one group's position on one partition: a record on lineage.lag,
-// and a row of the API. It is flat so that SQL engines read it as it is.
+// and a row of the API. It is flat so that SQL engines read it as it is. Any
+// offset, count or duration may be Unknown.
 type LagRow struct {
 	Cluster         string `json:"cluster"`
 	GroupID         string `json:"group_id"`
@@ -14,14 +16,22 @@ type LagRow struct {
 	PartitionID     int32  `json:"partition_id"`
 	CommittedOffset int64  `json:"committed_offset"`
 	LogEndOffset    int64  `json:"log_end_offset"`
-	OffsetLag       int64  `json:"offset_lag"`
-	TimeLagMs       int64  `json:"time_lag_ms"`
+	// OffsetLag is LogEndOffset minus CommittedOffset, and at least 0. A share
+	// group has the broker's own count.
+	OffsetLag int64 `json:"offset_lag"`
+	// TimeLagMs is the newest timestamp minus that of the next record to read, or
+	// AgeMs on a LogAppendTime topic.
+	TimeLagMs int64 `json:"time_lag_ms"`
 	// TimeLagErrorMs bounds the error of both TimeLagMs and AgeMs.
-	TimeLagErrorMs int64  `json:"time_lag_error_ms"`
-	AgeMs          int64  `json:"age_ms"`
-	TimestampType  string `json:"timestamp_type"`
-	Status         string `json:"status"`
-	ObservedAt     int64  `json:"observed_at"`
+	TimeLagErrorMs int64 `json:"time_lag_error_ms"`
+	// AgeMs is the age of the next record to read, and 0 when none waits.
+	AgeMs int64 `json:"age_ms"`
+	// TimestampType is "CreateTime", "LogAppendTime" or "Unknown".
+	TimestampType string `json:"timestamp_type"`
+	// Status is one of LagOK and the constants beside it.
+	Status string `json:"status"`
+	// ObservedAt is when the offsets were read.
+	ObservedAt int64 `json:"observed_at"`
 
 	// Reason explains Status in words.
 	Reason string `json:"reason"`
@@ -30,10 +40,11 @@ type LagRow struct {
 	// TimeToLossMs is the time until retention deletes unread records.
 	TimeToLossMs int64 `json:"time_to_loss_ms"`
 	// LostRecords counts the offsets that were deleted unread.
-	LostRecords int64  `json:"lost_records"`
-	MemberID    string `json:"member_id"`
-	ClientID    string `json:"client_id"`
-	ClientHost  string `json:"client_host"`
+	LostRecords int64 `json:"lost_records"`
+	// MemberID, ClientID and ClientHost are those of the partition's consumer.
+	MemberID   string `json:"member_id"`
+	ClientID   string `json:"client_id"`
+	ClientHost string `json:"client_host"`
 	// GroupType is classic, consumer (KIP-848), share or streams.
 	GroupType      string `json:"group_type"`
 	LogStartOffset int64  `json:"log_start_offset"`
@@ -44,12 +55,12 @@ type LagRow struct {
 
 // The values of LagRow.Status.
 const (
-	LagOK            = "ok"
-	LagFallingBehind = "falling_behind"
-	LagStalled       = "stalled"
-	LagStopped       = "stopped"
-	LagRewound       = "rewound"
-	LagUnknown       = "unknown"
+	LagOK            = "ok"             // nothing waits, or for no longer than usual
+	LagFallingBehind = "falling_behind" // commits advance, but lag keeps growing
+	LagStalled       = "stalled"        // records wait, and no commit comes
+	LagStopped       = "stopped"        // records wait, and no member holds the partition
+	LagRewound       = "rewound"        // the commit went back
+	LagUnknown       = "unknown"        // the commit or the log end could not be read
 	// LagNoCommit marks a partition that is assigned but was never committed.
 	// It shows in drill-downs only, never on lineage.lag.
 	LagNoCommit = "no_commit"

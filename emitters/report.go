@@ -1,3 +1,8 @@
+// Package emitters lets a Go service tell Watershed what it reads and writes,
+// down to the field. See [Reporter.Send].
+//
+// Later versions may add fields to the structs, so write their literals with
+// field names.
 package emitters
 
 import (
@@ -15,19 +20,23 @@ import (
 const reportSource = "services"
 
 // Reporter lets a service state its own lineage. The service becomes the job
-// app://<Cluster>/<Service>.
+// app://<Cluster>/<Service>. Client, Cluster and Service are required. It is safe
+// for concurrent use.
 type Reporter struct {
 	// Client reaches the cluster that holds Watershed's topics, with the right
-	// to write lineage.snapshots. It may be the one the service already has.
+	// to write lineage.snapshots. It may be the one the service already has,
+	// unless that is transactional.
 	Client *kgo.Client
 	// Cluster is the name that Watershed gives the service's Kafka cluster.
 	Cluster string
+	// Service is the name that its spans, if any, have as service.name.
 	Service string
 	// Instance tells apart copies of the service that report different things,
 	// such as the gateways of two sites. Their reports add up. It must outlast
 	// restarts, since a report stays until it is replaced or withdrawn.
 	Instance string
-	Env      string
+	// Env is the environment, such as "prod". It may be empty.
+	Env string
 	// TopicPrefix is the prefix of Watershed's topics, if one is configured.
 	TopicPrefix string
 }
@@ -36,6 +45,7 @@ type Reporter struct {
 // such as "mqtt://broker:1883/plant/+/temp", or as the bare name of a topic. A
 // field is a JSON pointer such as "/payload/temp", or starts with "key" or "header".
 type Report struct {
+	// Owner is the team that is told when a change reaches the service.
 	Owner string
 	// Groups are the service's consumer groups, whose lag then shows on its job.
 	// A "*" stands for any text.
@@ -58,7 +68,8 @@ type Input struct {
 
 // Output is a dataset that the service writes.
 type Output struct {
-	Dataset       string
+	Dataset string
+	// SchemaVersion is the version that the service writes.
 	SchemaVersion string
 	// Fields define the dataset's columns, unless a registry or samples do.
 	Fields []Field
@@ -70,6 +81,7 @@ type Field struct{ Path, Type string }
 
 // Mapping says that an output's field takes its value from an input's.
 type Mapping struct {
+	// FromDataset must be among the report's Inputs, and ToDataset among its Outputs.
 	FromDataset, FromField string
 	ToDataset, ToField     string
 	// Expression shows how the value is computed. It is empty for a copy.
@@ -87,7 +99,9 @@ type Device struct {
 }
 
 // Send replaces the instance's report, and returns once Kafka has it. Call it
-// at start-up, and when something changes; a repeat changes nothing.
+// at start-up, and when something changes; a repeat changes nothing. A faulty
+// report is not sent, and the error lists its faults. Give ctx a deadline: by
+// default, the client tries for as long as Kafka is down.
 func (r Reporter) Send(ctx context.Context, report Report) error {
 	facts, err := r.facts(report)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/collect"
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/graph"
@@ -79,14 +78,14 @@ func (s *Service) addFolds(pool *graph.Pool) {
 			return s.runtime.Process(ctx, stream.Processor{Group: fold.Group, Inputs: fold.Inputs, New: logic})
 		})
 	}
-	ingestion := ingest.Config{OpenLineage: t.OpenLineage.Name, Schemas: t.Schemas.Name, Snapshots: t.Snapshots.Name}
+	ingestion := ingest.Config{Schemas: t.Schemas.Name, Snapshots: t.Snapshots.Name}
 	if clusters := s.Config.Clusters; len(clusters) == 1 {
 		ingestion.Cluster, ingestion.Env = clusters[0].Name, clusters[0].Env
 	}
 	add(t.IngestFold, ingest.New(ingestion))
 	add(t.GraphFold, graphfold.New(s.outputs.Changes, s.outputs.Impact, pool))
 	add(t.LagFold, lagfold.New(s.outputs.Lag))
-	add(t.HistoryFold, history.New(codecs.DecodeLagKey, codecs.DecodeLagRow))
+	add(t.HistoryFold, history.New())
 }
 
 // addSubscribers starts each once the instance is ready, so that none copies a

@@ -1,4 +1,6 @@
 // Package history is the fold from lineage.lag to lag-history-table.
+//
+// It is a part of the watershed command. Other programs want package codecs.
 package history
 
 import (
@@ -8,6 +10,8 @@ import (
 )
 
 // New makes the fold. All rows of a group must reach one partition.
-func New(decodeKey func([]byte) (codecs.LagKey, error), decodeRow func([]byte) (codecs.LagRow, error)) stream.NewFold {
-	return func(table stream.Reader) (stream.Fold, error) { return history.NewFold(table, decodeKey, decodeRow) }
+func New() stream.NewFold {
+	return func(table stream.Reader) (stream.Fold, error) {
+		return history.NewFold(table, codecs.DecodeLagKey, codecs.DecodeLagRow)
+	}
 }

@@ -1,5 +1,7 @@
 // Package ingest is the fold in front of the graph. It merges OpenLineage events
 // into a snapshot for each job, and passes schema snapshots on.
+//
+// It is a part of the watershed command. Other programs want package codecs.
 package ingest
 
 import (
@@ -16,16 +18,18 @@ import (
 
 const maxSummaryBytes = 32 << 20
 
-// Config names the fold's topics. OpenLineage must have one partition, since
-// clients key an event by its parent job, and a job's events must meet.
+// Config names the fold's topics, and the scope of what it publishes.
 type Config struct {
-	OpenLineage, Schemas, Snapshots string
+	// Records of the topic Schemas pass to Snapshots. Those of any other input
+	// are OpenLineage events.
+	Schemas, Snapshots string
 	// Cluster is taken for a broker address that no alias covers. Leave it empty
 	// where several clusters are observed.
 	Cluster, Env string
 }
 
-// New makes the fold.
+// New makes the fold. The events must come on one partition, since clients key
+// an event by its parent job, and a job's events must meet.
 func New(config Config) stream.NewFold {
 	return func(stream.Reader) (stream.Fold, error) {
 		return fold{config, stream.Blob{Prefix: "summary/"}, stream.Table[published]{Prefix: "published/"}}, nil

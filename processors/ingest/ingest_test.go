@@ -22,7 +22,7 @@ import (
 // fold builds the fold anew each time, as after a restart.
 func fold(t *testing.T, table stream.Memory, records ...stream.Record) stream.Batch {
 	t.Helper()
-	f, err := ingest.New(ingest.Config{OpenLineage: "events", Schemas: "schemas", Snapshots: "snapshots", Cluster: "prod"})(table)
+	f, err := ingest.New(ingest.Config{Schemas: "schemas", Snapshots: "snapshots", Cluster: "prod"})(table)
 	if err != nil {
 		t.Fatal(err)
 	}

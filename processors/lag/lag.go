@@ -1,4 +1,6 @@
 // Package lag is the fold from lineage.offsets to lag-state-table and lineage.lag.
+//
+// It is a part of the watershed command. Other programs want package codecs.
 package lag
 
 import (
