@@ -75,8 +75,9 @@ type Output struct {
 	Fields []Field
 }
 
-// Field is a leaf of a record. Type is optional: "string", "long", "double",
-// "timestamp(ms)" and the others that the manifest takes.
+// Field is a leaf of a record. Path is as [Report] says. Type is optional, and
+// is spelled as in a column's dataType: "string", "int", "long", "double",
+// "boolean", "timestamp(ms)", "decimal(9,2)" and so on.
 type Field struct{ Path, Type string }
 
 // Mapping says that an output's field takes its value from an input's.

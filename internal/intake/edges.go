@@ -13,8 +13,8 @@ import (
 	"github.com/watershed/watershed/internal/wire"
 )
 
-// SpanSource is the source of the edges that spans show.
-const SpanSource = "otel"
+// spanSource is the source of the edges that spans show.
+const spanSource = "otel"
 
 const (
 	// republishAfter keeps an edge from lapsing while its spans still come.
@@ -47,7 +47,7 @@ func (e edge) snapshot() fact.Snapshot {
 	}
 	facts.Jobs = []fact.Job{job}
 	snapshot := fact.NewSnapshot(fact.Plain, thing, e.scope, facts)
-	snapshot.Source, snapshot.Passing = SpanSource, true
+	snapshot.Source, snapshot.Passing = spanSource, true
 	return snapshot
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/stream/streamtest"
 	"github.com/watershed/watershed/internal/subscribe"
 )
 
@@ -49,15 +50,8 @@ func newWorld(t *testing.T) *world {
 func (w *world) connect() {
 	var err error
 	w.producer, err = kgo.NewClient(append(w.options, kgo.TransactionalID("fold"), kgo.DefaultProduceTopic(topic))...)
-	w.must(err)
+	streamtest.Must(w.t, err)
 	w.t.Cleanup(w.producer.Close)
-}
-
-func (w *world) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
 }
 
 func (w *world) locked(do func()) {
@@ -86,11 +80,11 @@ func (w *world) change(names ...string) (values [][]byte) {
 }
 
 func (w *world) send(end kgo.TransactionEndTry, values ...[]byte) {
-	w.must(w.producer.BeginTransaction())
+	streamtest.Must(w.t, w.producer.BeginTransaction())
 	for _, value := range values {
-		w.must(w.producer.ProduceSync(w.t.Context(), kgo.SliceRecord(value)).FirstErr())
+		streamtest.Must(w.t, w.producer.ProduceSync(w.t.Context(), kgo.SliceRecord(value)).FirstErr())
 	}
-	w.must(w.producer.EndTransaction(w.t.Context(), end))
+	streamtest.Must(w.t, w.producer.EndTransaction(w.t.Context(), end))
 }
 
 func (w *world) publish(names ...string) { w.send(kgo.TryCommit, w.change(names...)...) }
@@ -206,17 +200,17 @@ func TestLoadsAgainWhenChangesAreLost(t *testing.T) {
 	w.publish("-b", "d")
 	admin := kadm.NewClient(w.producer)
 	ends, err := admin.ListEndOffsets(t.Context(), topic)
-	w.must(err)
+	streamtest.Must(w.t, err)
 	_, err = admin.DeleteRecords(t.Context(), ends.Offsets())
-	w.must(err)
+	streamtest.Must(w.t, err)
 	stop = w.start()
 	w.awaitCopy(3)
 
 	stop()
 	_, err = admin.DeleteTopic(t.Context(), topic)
-	w.must(err)
+	streamtest.Must(w.t, err)
 	_, err = admin.CreateTopic(t.Context(), 1, 1, nil, topic)
-	w.must(err)
+	streamtest.Must(w.t, err)
 	w.connect()
 	w.seq, w.graph = 0, map[string]codecs.Node{}
 	for i := range 12 { // past the old position, so that only the topic's id tells

@@ -19,15 +19,9 @@ import (
 	"github.com/watershed/watershed/internal/mirror/postgres"
 	"github.com/watershed/watershed/internal/restclient"
 	"github.com/watershed/watershed/internal/secret"
+	"github.com/watershed/watershed/internal/stream/streamtest"
 	"github.com/watershed/watershed/internal/testbed"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestRealPostgresStore(t *testing.T) {
 	server := testbed.StartPostgres(t)
@@ -35,14 +29,14 @@ func TestRealPostgresStore(t *testing.T) {
 	store := postgres.NewStore(postgres.Config{URL: secret.Literal(server.URL)})
 	defer store.Close()
 	conn, err := pgx.Connect(t.Context(), server.URL)
-	must(t, err)
+	streamtest.Must(t, err)
 	defer conn.Close(t.Context())
 	checkStore(t, store, func() []string {
 		rows, _ := conn.Query(t.Context(), `
 			SELECT concat_ws('|', uid, node_type, owner, sources[1], env, (extract(epoch FROM updated_at) * 1000)::bigint) FROM lineage_node
 			UNION ALL SELECT concat_ws('|', src_uid, edge_type, dst_uid, job_uid, expression) FROM lineage_edge`)
 		lines, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		must(t, err)
+		streamtest.Must(t, err)
 		return lines
 	})
 
@@ -54,17 +48,17 @@ func TestRealPostgresStore(t *testing.T) {
 
 func TestRealNeo4jStore(t *testing.T) {
 	client, err := neo4j.NewClient(neo4j.Config{Config: restclient.Config{URL: testbed.StartNeo4j(t).URL}})
-	must(t, err)
+	streamtest.Must(t, err)
 	_, err = client.Query(t.Context(), "CREATE (:Other {uid: 'a'})", nil)
-	must(t, err)
+	streamtest.Must(t, err)
 	checkStore(t, client, func() (lines []string) {
 		rows, err := client.Query(t.Context(), `
 			MATCH (n:Lineage) RETURN n.uid + '|' + [l IN labels(n) WHERE l <> 'Lineage'][0] + '|' + coalesce(n.owner, '') + '|' + n.sources[0] + '|' + n.env + '|' + n.updatedAt AS line
 			UNION ALL MATCH (a)-[r:!FEEDS&!REACHES]->(b) RETURN a.uid + '|' + type(r) + '|' + b.uid + '|' + r.job + '|' + coalesce(r.expression, '') AS line`, nil)
-		must(t, err)
+		streamtest.Must(t, err)
 		lines = make([]string, len(rows))
 		for i, row := range rows {
-			must(t, json.Unmarshal(row[0], &lines[i]))
+			streamtest.Must(t, json.Unmarshal(row[0], &lines[i]))
 		}
 		return lines
 	})
@@ -118,16 +112,16 @@ func checkStore(t *testing.T, store mirror.Store, dump func() []string) {
 		t.Fatalf("a new database is at %+v, %v", at, err)
 	}
 	for _, content := range [][]codecs.Node{many, nodes} {
-		must(t, store.Replace(ctx, mirror.Graph{Nodes: slices.Values(content), Edges: slices.Values(edges)}, first))
+		streamtest.Must(t, store.Replace(ctx, mirror.Graph{Nodes: slices.Values(content), Edges: slices.Values(edges)}, first))
 		expect("a load", content, edges)
 	}
 
 	nodes[0].Owner, edges[4].Expression = "", "x + 1"
 	delta := mirror.Delta{RemovedEdges: edges[2:4], RemovedNodes: nodes[3:], Nodes: nodes[:2], Edges: []codecs.Edge{edges[0], edges[4]}}
-	must(t, store.Apply(ctx, delta, first, second))
+	streamtest.Must(t, store.Apply(ctx, delta, first, second))
 	edges = []codecs.Edge{edges[0], edges[1], edges[4]}
 	expect("a delta", nodes[:3], edges)
-	must(t, store.Apply(ctx, delta, second, second))
+	streamtest.Must(t, store.Apply(ctx, delta, second, second))
 	expect("the same delta again", nodes[:3], edges)
 
 	if err := store.Apply(ctx, mirror.Delta{Nodes: many[10:12]}, first, second); !errors.Is(err, mirror.ErrMoved) {

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/secret"
+	"github.com/watershed/watershed/internal/stream/streamtest"
 	"github.com/watershed/watershed/internal/subscribe"
 )
 
@@ -84,29 +84,12 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) start(routes ...Route) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := Run(ctx, Config{routes}, r.feed); err != nil {
-			r.t.Error(err)
-		}
-	})
-	stop = func() { cancel(); running.Wait() }
-	r.t.Cleanup(stop)
-	return stop
+	return streamtest.Go(r.t, func(ctx context.Context) error { return Run(ctx, Config{routes}, r.feed) })
 }
 
 func (r *rig) produce(records ...*kgo.Record) {
 	if err := r.client.ProduceSync(r.t.Context(), records...).FirstErr(); err != nil {
 		r.t.Fatal(err)
-	}
-}
-
-func (r *rig) await(what string, done func() bool) {
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.t.Fatal("waiting for " + what)
-		}
 	}
 }
 
@@ -162,9 +145,9 @@ func TestAWebhookThatIsDownMissesNothingAndHoldsUpNoOther(t *testing.T) {
 			return ok && found.At == offset
 		}
 	}
-	r.await("the commit of what was sent", committed("notify-up", 500))
-	r.await("the start to be pinned", committed("notify-down", 0))
-	r.await("a retry", func() bool { return down.refused.Load() > 1 })
+	streamtest.Eventually(t, "the commit of what was sent", committed("notify-up", 500))
+	streamtest.Eventually(t, "the start to be pinned", committed("notify-down", 0))
+	streamtest.Eventually(t, "a retry", func() bool { return down.refused.Load() > 1 })
 	stop()
 
 	down.down.Store(false)

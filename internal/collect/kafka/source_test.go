@@ -18,6 +18,7 @@ import (
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/kafkaconn"
 	"github.com/watershed/watershed/internal/secret"
+	"github.com/watershed/watershed/internal/stream/streamtest"
 )
 
 // world is a cluster, a source that polls it, and the things that a runner
@@ -35,7 +36,7 @@ type world struct {
 func newWorld(t *testing.T, topics []string, options ...kfake.Opt) *world {
 	t.Parallel()
 	cluster, err := kfake.NewCluster(append(options, kfake.SeedTopics(2, topics...), kfake.EnableSASL(), kfake.Superuser("PLAIN", "admin", "pw"))...)
-	must(t, err)
+	streamtest.Must(t, err)
 	t.Cleanup(cluster.Close)
 	w := &world{t: t, cluster: cluster, things: map[string]fact.Snapshot{}}
 	w.options = Options{Scope: fact.Scope{Cluster: "c"}, Connection: w.login("admin")}
@@ -44,20 +45,13 @@ func newWorld(t *testing.T, topics []string, options ...kfake.Opt) *world {
 	return w
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (w *world) login(user string) kafkaconn.Config {
 	return kafkaconn.Config{Brokers: w.cluster.ListenAddrs(), SASL: kafkaconn.SASL{Mechanism: "PLAIN", Username: user, Password: secret.Literal("pw")}}
 }
 
 func (w *world) client(options ...kgo.Opt) *kgo.Client {
 	client, err := w.login("admin").Client(append(options, kgo.FetchMaxWait(50*time.Millisecond))...)
-	must(w.t, err)
+	streamtest.Must(w.t, err)
 	w.t.Cleanup(client.Close)
 	return client
 }
@@ -65,7 +59,7 @@ func (w *world) client(options ...kgo.Opt) *kgo.Client {
 func (w *world) restart() {
 	var err error
 	w.source, err = NewSource(w.options)
-	must(w.t, err)
+	streamtest.Must(w.t, err)
 	w.t.Cleanup(w.source.Close)
 }
 
@@ -73,27 +67,27 @@ func (w *world) commit(group, topic string, offset int64, metadata string) {
 	w.t.Helper()
 	var offsets kadm.Offsets
 	offsets.Add(kadm.Offset{Topic: topic, At: offset, LeaderEpoch: -1, Metadata: metadata})
-	must(w.t, w.admin.CommitAllOffsets(w.t.Context(), group, offsets))
+	streamtest.Must(w.t, w.admin.CommitAllOffsets(w.t.Context(), group, offsets))
 }
 
 func (w *world) produce(topic string, at time.Time) {
 	w.t.Helper()
 	client := w.client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	must(w.t, client.ProduceSync(w.t.Context(), &kgo.Record{Topic: topic, Timestamp: at}).FirstErr())
+	streamtest.Must(w.t, client.ProduceSync(w.t.Context(), &kgo.Record{Topic: topic, Timestamp: at}).FirstErr())
 }
 
 func (w *world) deleteGroups(ids ...string) {
 	w.t.Helper()
 	deleted, err := w.admin.DeleteGroups(w.t.Context(), ids...)
-	must(w.t, err)
-	must(w.t, deleted.Error())
+	streamtest.Must(w.t, err)
+	streamtest.Must(w.t, deleted.Error())
 }
 
 // poll returns how many things changed.
 func (w *world) poll() (changes int) {
 	w.t.Helper()
 	listing, err := w.source.Poll(w.t.Context())
-	must(w.t, err)
+	streamtest.Must(w.t, err)
 	listed := set{}
 	for _, snapshot := range listing.Snapshots {
 		if listed[snapshot.Thing] {
@@ -115,7 +109,7 @@ func (w *world) poll() (changes int) {
 }
 
 func (w *world) facts(thing string) (facts fact.Facts) {
-	must(w.t, json.Unmarshal(w.things[thing].Body, &facts))
+	streamtest.Must(w.t, json.Unmarshal(w.things[thing].Body, &facts))
 	return facts
 }
 
@@ -172,7 +166,7 @@ func (w *world) expectWarning(text string) {
 func TestTopicsCarryTheirConfigsAndAQuietRoundChangesNothing(t *testing.T) {
 	w := newWorld(t, []string{"raw", "_schemas", "connect-offsets"})
 	_, err := w.admin.CreateTopic(t.Context(), 3, 1, map[string]*string{"cleanup.policy": new("compact")}, "state")
-	must(t, err)
+	streamtest.Must(t, err)
 	w.commit("odd name/#1", "raw", 0, "")
 	w.commit("console-consumer-123", "raw", 0, "")
 	w.commit("registry-backup", "_schemas", 0, "")
@@ -216,7 +210,7 @@ func TestConnectWorkersAreNoConsumers(t *testing.T) {
 	for listed := (kadm.ListedGroups{}); listed["workers"].State != "Stable"; time.Sleep(10 * time.Millisecond) {
 		var err error
 		listed, err = w.admin.ListGroups(t.Context())
-		must(t, err)
+		streamtest.Must(t, err)
 	}
 	w.eventually("a", "group reader reads a")
 	if _, ok := w.things["group/workers"]; ok {
@@ -250,7 +244,7 @@ func TestWhatWasDeletedDuringARestartGoes(t *testing.T) {
 	w.expect("a", "b", "group g reads a")
 	w.deleteGroups("g")
 	_, err := w.admin.DeleteTopic(t.Context(), "b")
-	must(t, err)
+	streamtest.Must(t, err)
 	w.restart()
 	w.poll()
 	w.expect("a")

@@ -6,6 +6,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/watershed/watershed/internal/stream/streamtest"
 )
 
 const (
@@ -17,8 +19,8 @@ const (
 func (w *world) begin(id, topic string) *kgo.Client {
 	w.t.Helper()
 	client := w.client(kgo.TransactionalID(id))
-	must(w.t, client.BeginTransaction())
-	must(w.t, client.ProduceSync(w.t.Context(), &kgo.Record{Topic: topic}).FirstErr())
+	streamtest.Must(w.t, client.BeginTransaction())
+	streamtest.Must(w.t, client.ProduceSync(w.t.Context(), &kgo.Record{Topic: topic}).FirstErr())
 	return client
 }
 
@@ -46,7 +48,7 @@ func (w *world) acl(permission kmsg.ACLPermissionType, principal string, operati
 		Principal: principal, Host: "*", Operation: operation, PermissionType: permission,
 	}}}
 	_, err := request.RequestWith(w.t.Context(), w.client())
-	must(w.t, err)
+	streamtest.Must(w.t, err)
 }
 
 func TestProducersAccumulateWithDescribeRightsAlone(t *testing.T) {
@@ -59,14 +61,14 @@ func TestProducersAccumulateWithDescribeRightsAlone(t *testing.T) {
 	w.begin("own-fold", "a")
 	first := w.begin("billing-"+someUUID, "a")
 	w.expect("a", "b", "producer billing-* writes a")
-	must(t, first.EndTransaction(t.Context(), kgo.TryCommit))
+	streamtest.Must(t, first.EndTransaction(t.Context(), kgo.TryCommit))
 	w.begin("billing-1766640000000", "b")
 	w.expect("a", "b", "producer billing-* writes a", "producer billing-* writes b")
 	if !w.things["producer/a/billing-*"].Passing {
 		t.Error("the producer would never lapse")
 	}
 	_, err := w.admin.DeleteTopic(t.Context(), "a")
-	must(t, err)
+	streamtest.Must(t, err)
 	w.expect("b", "producer billing-* writes b")
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/watershed/watershed/internal/collect/offsets"
 	"github.com/watershed/watershed/internal/lag"
 	"github.com/watershed/watershed/internal/lag/lagtest"
+	"github.com/watershed/watershed/internal/stream/streamtest"
 )
 
 // cluster is a Kafka, real or kfake, with a collector, the fold and the view.
@@ -43,13 +44,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func newFake(t *testing.T, options ...kfake.Opt) *cluster {
@@ -102,14 +96,14 @@ func (c *cluster) poll() (collect.Listing, error) {
 func (c *cluster) round() {
 	c.t.Helper()
 	listing, err := c.poll()
-	check(c.t, err)
+	streamtest.Must(c.t, err)
 	batch, err := c.local.Fold(listing.Records)
-	check(c.t, err)
+	streamtest.Must(c.t, err)
 	c.warnings, c.gone = listing.Warnings, nil
 	for _, record := range batch.Outputs {
 		if record.Value == nil {
 			var key codecs.LagKey
-			check(c.t, json.Unmarshal([]byte(record.Key), &key))
+			streamtest.Must(c.t, json.Unmarshal([]byte(record.Key), &key))
 			c.gone = append(c.gone, key)
 		}
 	}
@@ -171,7 +165,7 @@ func (c *cluster) create(topic string, partitions int32, configs ...string) {
 		values[configs[i]] = &configs[i+1]
 	}
 	_, err := c.admin.CreateTopic(c.t.Context(), partitions, 1, values, topic)
-	check(c.t, err)
+	streamtest.Must(c.t, err)
 }
 
 // spaced gives n times, a step apart, that end an hour ago.
@@ -189,7 +183,7 @@ func produce(t *testing.T, client *kgo.Client, topic string, partition int32, ti
 	for i, at := range times {
 		records[i] = &kgo.Record{Topic: topic, Partition: partition, Timestamp: at, Value: []byte("v")}
 	}
-	check(t, client.ProduceSync(t.Context(), records...).FirstErr())
+	streamtest.Must(t, client.ProduceSync(t.Context(), records...).FirstErr())
 	return records
 }
 
@@ -223,9 +217,9 @@ func (c *cluster) seed(topic string, partitions int32) []time.Time {
 func (c *cluster) transact(topic string, times []time.Time) {
 	c.t.Helper()
 	producer := c.newClient(kgo.TransactionalID("writer-" + topic))
-	check(c.t, producer.BeginTransaction())
+	streamtest.Must(c.t, producer.BeginTransaction())
 	produce(c.t, producer, topic, 0, times)
-	check(c.t, producer.EndTransaction(c.t.Context(), kgo.TryCommit))
+	streamtest.Must(c.t, producer.EndTransaction(c.t.Context(), kgo.TryCommit))
 }
 
 // join adds a member that commits nothing.
@@ -245,12 +239,12 @@ func (c *cluster) share(group, topic string, n int) {
 	defer cancel()
 	for accepted := 0; accepted < n; {
 		fetches := member.PollFetches(ctx)
-		check(c.t, ctx.Err())
+		streamtest.Must(c.t, ctx.Err())
 		for _, record := range fetches.Records() {
 			record.Ack(kgo.AckAccept)
 			accepted++
 		}
 	}
-	check(c.t, member.FlushAcks(ctx))
+	streamtest.Must(c.t, member.FlushAcks(ctx))
 	member.Close()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/watershed/watershed/internal/collect/offsets"
+	"github.com/watershed/watershed/internal/stream/streamtest"
 )
 
 // Ends read first give a negative lag or, clamped, a false zero.
@@ -61,7 +62,7 @@ func spread(t *testing.T) (*cluster, [3]string) {
 		groups[c.fake.CoordinatorFor(fmt.Sprint("g", i))] = fmt.Sprint("g", i)
 	}
 	for i := range int32(3) {
-		check(t, c.fake.MoveTopicPartition("t", i, i))
+		streamtest.Must(t, c.fake.MoveTopicPartition("t", i, i))
 		c.commit(groups[i], "t", 10, 20, 30)
 	}
 	return c, groups

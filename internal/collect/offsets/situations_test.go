@@ -16,6 +16,7 @@ import (
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/lag"
 	"github.com/watershed/watershed/internal/lag/lagtest"
+	"github.com/watershed/watershed/internal/stream/streamtest"
 )
 
 // A replay of old data must not be extrapolated, nor capped by a sample window.
@@ -112,7 +113,7 @@ func TestCommitBelowTheLogStart(t *testing.T) { testCommitBelowTheLogStart(newFa
 func testCommitBelowTheLogStart(c *cluster) {
 	t := c.t
 	deleteBefore := func(offset int64) {
-		check(t, must(c.admin.DeleteRecords(t.Context(), kadm.Offsets{"t": {0: {Topic: "t", At: offset}}})).Error())
+		streamtest.Must(t, must(c.admin.DeleteRecords(t.Context(), kadm.Offsets{"t": {0: {Topic: "t", At: offset}}})).Error())
 	}
 	times := c.seed("t", 1)
 	c.commit("g", "t", 10)
@@ -152,7 +153,7 @@ func TestCompactedTopic(t *testing.T) {
 		if i < 10 || i >= 30 && i < 60 {
 			key = "90"
 		}
-		check(t, c.client.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Key: []byte(key), Value: []byte("v"), Timestamp: at}).FirstErr())
+		streamtest.Must(t, c.client.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Key: []byte(key), Value: []byte("v"), Timestamp: at}).FirstErr())
 	}
 	c.fake.Compact()
 	c.commit("before the oldest", "t", 3)
@@ -211,7 +212,7 @@ func TestTopicMadeAgain(t *testing.T) {
 	c.seed("t", 3)
 	c.commit("g", "t", 90, 90, 90)
 	c.round()
-	check(t, c.fake.DeleteTopic("t"))
+	streamtest.Must(t, c.fake.DeleteTopic("t"))
 	c.create("t", 1)
 	times := spaced(200, time.Second)
 	produce(t, c.newClient(), "t", 0, times)
@@ -245,7 +246,7 @@ func TestDeletedGroupsAndTopicsGo(t *testing.T) {
 			c.commit("on a deleted topic", "b", 1)
 			c.round()
 			must(c.admin.DeleteGroup(t.Context(), "deleted"))
-			check(t, c.fake.DeleteTopic("b"))
+			streamtest.Must(t, c.fake.DeleteTopic("b"))
 			if meanwhile == "down" {
 				c.restart()
 			}

@@ -29,7 +29,7 @@ type Config struct {
 const (
 	DefaultInterval    = 30 * time.Second
 	DefaultProbePasses = 80
-	DefaultTimeout     = 10 * time.Second
+	defaultTimeout     = 10 * time.Second
 )
 
 // Validate checks the values.
@@ -66,7 +66,7 @@ func NewSource(options Options) (collect.Source, error) {
 	if err := options.Validate(); err != nil {
 		return collect.Source{}, err
 	}
-	options.Interval, options.Timeout = cmp.Or(options.Interval, DefaultInterval), cmp.Or(options.Timeout, DefaultTimeout)
+	options.Interval, options.Timeout = cmp.Or(options.Interval, DefaultInterval), cmp.Or(options.Timeout, defaultTimeout)
 	client, err := kgo.NewClient(options.Client...)
 	if err != nil {
 		return collect.Source{}, fmt.Errorf("connect to cluster %q: %w", options.Cluster, err)

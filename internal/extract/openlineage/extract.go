@@ -28,7 +28,7 @@ type definition struct {
 
 // Snapshot states a summary that holds all events with the key.
 func Snapshot(key string, scope fact.Scope, summary Summary) fact.Snapshot {
-	snapshot := fact.NewSnapshot(Kind, key, scope, definition{Summary: summary.Settled()})
+	snapshot := fact.NewSnapshot(Kind, key, scope, definition{Summary: summary.settled()})
 	snapshot.Source = Source
 	return snapshot
 }
@@ -53,7 +53,7 @@ func Extract(snapshot fact.Snapshot, catalog fact.Catalog) (fact.Facts, error) {
 			own.Merge(decode[Summary](part.Value))
 		}
 	}
-	e.extract(own.Settled())
+	e.extract(own.settled())
 	return e.facts, nil
 }
 

@@ -180,17 +180,17 @@ func dropOldest[V any](entries map[string]V, keep int, age func(V) (at int64, sp
 	}
 }
 
-// Settled is the present state alone, without times, runs and replaced
+// settled is the present state alone, without times, runs and replaced
 // datasets. It stays the same while a job repeats itself.
-func (s Summary) Settled() Summary {
-	settled := Summary{Inputs: s.Inputs.settled(), Outputs: s.Outputs.settled()}
+func (s Summary) settled() Summary {
+	result := Summary{Inputs: s.Inputs.settled(), Outputs: s.Outputs.settled()}
 	if s.Job != nil {
-		settled.Job = new(s.Job.settled(0))
+		result.Job = new(s.Job.settled(0))
 	}
 	if s.Dataset != nil {
-		settled.Dataset = new(s.Dataset.settled(0))
+		result.Dataset = new(s.Dataset.settled(0))
 	}
-	return settled
+	return result
 }
 
 func (s side) settled() (result side) {

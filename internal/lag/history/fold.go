@@ -119,7 +119,7 @@ func (f *Fold) moveOn(tx *stream.Tx, path string, s *sample, at int64) error {
 		}
 		peak = unknownAt(start)
 	}
-	if f.changed[path] && floor(at, SampleStep) != floor(s.at, SampleStep) {
+	if f.changed[path] && floor(at, sampleStep) != floor(s.at, sampleStep) {
 		tx.Put(samples().key(path, s.at), pack.Encode(s.describe))
 	}
 	s.at, s.peak = at, peak

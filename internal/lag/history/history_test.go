@@ -33,7 +33,7 @@ func newRecorder(t *testing.T) *recorder {
 
 func (r *recorder) restart() {
 	var err error
-	if r.fold, err = processor.New(codecs.DecodeLagKey, codecs.DecodeLagRow)(r.table); err != nil {
+	if r.fold, err = processor.New()(r.table); err != nil {
 		r.t.Fatal(err)
 	}
 }

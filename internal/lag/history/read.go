@@ -26,7 +26,7 @@ type Query struct {
 // Step is the least time between the points of the answer.
 func (q Query) Step() time.Duration {
 	if q.Window <= SampleSpan {
-		return SampleStep
+		return sampleStep
 	}
 	return BucketStep
 }

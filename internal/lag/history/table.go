@@ -18,7 +18,7 @@ import (
 // How far back each ring reaches, and in what steps.
 const (
 	SampleSpan = time.Hour
-	SampleStep = 30 * time.Second
+	sampleStep = 30 * time.Second
 	BucketSpan = 7 * 24 * time.Hour
 	BucketStep = 5 * time.Minute
 )
@@ -30,7 +30,7 @@ type ring struct {
 	slots  int64
 }
 
-func samples() ring { return ring{"s/", SampleStep, int64(SampleSpan/SampleStep) + 1} }
+func samples() ring { return ring{"s/", sampleStep, int64(SampleSpan/sampleStep) + 1} }
 func hours() ring   { return ring{"h/", time.Hour, int64(BucketSpan/time.Hour) + 1} }
 
 func (r ring) key(series string, at int64) string {

@@ -121,8 +121,8 @@ func (l Line) Around(offsets []int64) Line {
 	return around
 }
 
-// MaxPoints bounds a thinned line, however many offsets are of interest.
-const MaxPoints = 256
+// maxPoints bounds a thinned line, however many offsets are of interest.
+const maxPoints = 256
 
 // Thin keeps both ends, the points that bound the offsets, and spare others.
 // Those lie further apart the older they are, so the relative error is even.
@@ -138,7 +138,7 @@ func (l Line) Thin(offsets []int64, spare int) Line {
 		}
 	}
 	newest := l[len(l)-1].Ceiling
-	for len(l) > min(limit, MaxPoints) {
+	for len(l) > min(limit, maxPoints) {
 		victim, least := 1, math.Inf(1)
 		for i := 1; i < len(l)-1; i++ {
 			loss := float64(l[i+1].Ceiling-l[i-1].Ceiling) / float64(newest-l[i+1].Ceiling+knee)

@@ -69,7 +69,7 @@ func TestThinIsBoundedWhateverIsWanted(t *testing.T) {
 	for i := range int64(1000) {
 		line, all = append(line, Point{i * 10, i * 1000, i * 1000}), append(all, i*10+5)
 	}
-	if line = line.Thin(all, 8); len(line) != MaxPoints || line[0].Offset != 0 || line[MaxPoints-1].Offset != 9990 {
+	if line = line.Thin(all, 8); len(line) != maxPoints || line[0].Offset != 0 || line[maxPoints-1].Offset != 9990 {
 		t.Errorf("kept %d points from %v to %v", len(line), line[0], line[len(line)-1])
 	}
 }
