@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,6 +28,7 @@ type checkRun struct {
 	paths, against []string
 	server         *serverFlags
 	policy         gate.Policy
+	complete       bool
 }
 
 func checkCommand() *cobra.Command {
@@ -42,6 +45,7 @@ func checkCommand() *cobra.Command {
 	failOn := choiceFlag(cmd, "fail-on", "fail only on what surely breaks, or on all that possibly does", "default", "breaking", "possible")
 	cluster := cmd.Flags().String("cluster", "", "name of the Kafka cluster that the files speak of (default: the only one known)")
 	cmd.Flags().StringArrayVar(&run.against, "against", nil, "old file or folder, in place of a server; may be repeated")
+	cmd.Flags().BoolVar(&run.complete, "complete", false, "the paths hold all files, so an old one that they lack was deleted (default: if a folder has the old one's name)")
 	cmd.Flags().BoolVar(&run.policy.ForbidStar, "forbid-star", false, "also fail on SELECT *")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if run.paths = paths; *failOn != "default" {
@@ -51,6 +55,7 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		report.Problems = append(report.Problems, run.warnOfKept(report.Kept)...)
 		if reportProblems(cmd, report.Problems) {
 			return errReported
 		}
@@ -99,7 +104,9 @@ func (r *checkRun) inCluster(cluster string) (gate.Report, error) {
 
 func (r *checkRun) check(cluster string) (gate.Report, error) {
 	scope := fact.Scope{Cluster: cluster, Name: cluster}
+	done := showProgress(r.cmd, "reading the files")
 	files, oldFiles := scan.Read(r.paths, scope), scan.Read(r.against, scope)
+	done()
 	if reportProblems(r.cmd, scan.Problems(files, graph.New())) {
 		return gate.Report{}, errReported
 	}
@@ -113,6 +120,8 @@ func (r *checkRun) check(cluster string) (gate.Report, error) {
 			return gate.Report{}, errors.New("give --against or --server, not both")
 		}
 		return r.againstFiles(files, oldFiles)
+	case r.complete:
+		return gate.Report{}, errors.New("--complete needs --against, since a server's graph does not come from these files alone")
 	case r.policy.ForbidStar && !asksServer:
 		report, err := gate.AgainstGraph(scan.Snapshots(files), graph.New(), stream.Memory{}, r.policy)
 		report.Problems = append(report.Problems, fact.Problem{Place: "check", Message: "without --against or --server, nothing was compared"})
@@ -135,13 +144,53 @@ func (r *checkRun) againstFiles(files, oldFiles []scan.File) (gate.Report, error
 		reportProblems(r.cmd, scan.Problems(oldFiles, old))
 		return gate.Report{}, fmt.Errorf("--against: no schema, job or manifest is in %s", strings.Join(r.against, ", "))
 	}
-	return gate.AgainstFiles(files, oldFiles, old, r.policy)
+	return gate.AgainstFiles(files, oldFiles, r.completeFor(), old, r.policy)
+}
+
+// completeFor tells of an old file whether its successor would be among the
+// paths. A folder replaces the old one of its name, as a file does; any other
+// may hold just the files that changed.
+func (r *checkRun) completeFor() func(old scan.File) bool {
+	if r.cmd.Flags().Changed("complete") {
+		return func(scan.File) bool { return r.complete }
+	}
+	replaced := slices.DeleteFunc(slices.Clone(r.against), func(old string) bool {
+		return !slices.ContainsFunc(r.paths, func(path string) bool { return isFolder(path) && baseName(path) == baseName(old) })
+	})
+	return func(old scan.File) bool {
+		return slices.ContainsFunc(replaced, func(folder string) bool {
+			below, err := filepath.Rel(folder, old.Path)
+			return err == nil && filepath.IsLocal(below)
+		})
+	}
+}
+
+func (r *checkRun) warnOfKept(kept []string) []fact.Problem {
+	if len(kept) == 0 || r.cmd.Flags().Changed("complete") || !slices.ContainsFunc(r.paths, isFolder) {
+		return nil
+	}
+	return []fact.Problem{{Place: "--against", Message: fmt.Sprintf(
+		"old files without a successor are taken to stay (%d, such as %s); pass --complete if they were deleted", len(kept), kept[0])}}
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// baseName also names "." and "..".
+func baseName(path string) string {
+	absolute, _ := filepath.Abs(path)
+	return filepath.Base(cmp.Or(absolute, path))
 }
 
 func printReport(out term.Printer, report gate.Report) {
 	for _, found := range report.Impacts {
 		printImpact(out, found.Dataset, found)
 		out.Linef(term.Plain, "")
+	}
+	for _, name := range report.Deleted {
+		out.Linef(term.Plain, "deleted: %s", name)
 	}
 	for _, job := range report.Stars {
 		out.Linef(term.Red, "SELECT * in %s", job)

@@ -135,6 +135,50 @@ func TestCheckAgainstFiles(t *testing.T) {
 	}
 }
 
+func TestCheckSeesDeletedFiles(t *testing.T) {
+	root := folder{}
+	for name, text := range checkedPlant() {
+		if root["old/plant/"+name] = text; name != "jobs/clean.sql" {
+			root["new/plant/"+name], root["checkout/"+name], root["moved/plant/"+name] = text, text, text
+		}
+	}
+	root["moved/plant/sql/tidy.sql"] = checkedPlant()["jobs/clean.sql"]
+	t.Chdir(root.save(t))
+	for line, want := range map[string]struct {
+		code int
+		text string
+	}{
+		"new/plant":                  {1, "deleted: jobs/clean.sql"},
+		"new/plant/.":                {1, "app://prod/alarms"},
+		"new/plant --complete=false": {0, "no field changes"},
+		"checkout":                   {0, "(1, such as jobs/clean.sql); pass --complete"},
+		"checkout --complete":        {1, "app://prod/alarms"},
+		"moved/plant":                {0, "no field changes"},
+	} {
+		if code, out, errs := runCheck(t, strings.Fields(line+" --against old/plant/")...); code != want.code || !strings.Contains(out+errs, want.text) {
+			t.Errorf("%s: exit %d, want %d and %q:\n%s%s", line, code, want.code, want.text, out, errs)
+		}
+	}
+}
+
+func TestCheckOfASchemaWithNoPredecessor(t *testing.T) {
+	old := folder{"clean.sql": cleanJob("temp", "temp_f")}.save(t)
+	check := func(name, field string) (int, string) {
+		schema := `{"type":"record","name":"R","fields":[{"name":"site","type":"string"},{"name":"` + field + `","type":"int"}]}`
+		code, out, errs := runCheck(t, filepath.Join(folder{name: schema}.save(t), name), "--against", old)
+		return code, out + errs
+	}
+	if code, text := check("raw-value.avsc", "temp"); code != 0 || strings.Contains(text, "warning") {
+		t.Errorf("with all fields that are read: exit %d, %s", code, text)
+	}
+	if code, text := check("raw-value.avsc", "temperature"); code != 1 || !strings.Contains(text, "/temp removed") {
+		t.Errorf("without a field that is read: exit %d, %s", code, text)
+	}
+	if code, text := check("rwa-value.avsc", "temperature"); code != 0 || !strings.Contains(text, "kafka://default/rwa: it is new") {
+		t.Errorf("with a mistyped name: exit %d, %s", code, text)
+	}
+}
+
 func TestCheckForbidsStars(t *testing.T) {
 	old := checkedPlant().save(t)
 	star := strings.Replace(cleanJob("temp", "temp_f"), "site, temp * 1.8 + 32", "*", 1)
@@ -159,6 +203,7 @@ func TestCheckNeverPassesWhatItCouldNotRead(t *testing.T) {
 		"--against: no schema":       {good, "--against", t.TempDir()},
 		"watershed.yaml":             {good, "--against", broken.save(t)},
 		"only in prod":               {good, "--against", folder{"watershed.yaml": checkedPlant()["watershed.yaml"]}.save(t), "--cluster", "test"},
+		"needs --against":            {good, "--complete"},
 		"not both":                   {good, "--against", old, "--server", "127.0.0.1:1"},
 	} {
 		if code, _, errs := runCheck(t, args...); code != 2 || !strings.Contains(errs, want) {

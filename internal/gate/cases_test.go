@@ -27,7 +27,7 @@ func TestConformanceUnchangedFilesPass(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if report, err := AgainstFiles(files, files, old, Policy{}); err != nil || len(report.Impacts) > 0 {
+		if report, err := AgainstFiles(files, files, func(scan.File) bool { return true }, old, Policy{}); err != nil || len(report.Impacts) > 0 {
 			t.Errorf("%s against its files: %+v, %v", folder, report.Impacts, err)
 		}
 		if report, err := AgainstGraph(scan.Snapshots(files), old, stream.Memory{}, Policy{}); err != nil || len(report.Impacts) > 0 {

@@ -23,7 +23,23 @@ func (p *proposal) changes(dataset string) []codecs.FieldChange {
 	if p.next.Origin(dataset) <= fact.FromWriter && !slices.ContainsFunc(changes, harmful) {
 		changes = nil
 	}
-	return addNew(changes, p.unwritten(dataset))
+	return addNew(addNew(changes, p.unwritten(dataset)), p.disproved(dataset))
+}
+
+const notInSchema = "a job reads it, and the schema has no such field"
+
+// disproved finds the fields that jobs refer to, and that a first schema lacks.
+func (p *proposal) disproved(dataset string) (changes []codecs.FieldChange) {
+	if p.old.Origin(dataset) != 0 || p.next.Origin(dataset) <= fact.FromWriter {
+		return nil
+	}
+	for _, path := range p.old.Paths(dataset) {
+		before, _ := p.old.Node(uid.Column(dataset, path))
+		if after, _ := p.next.Node(before.ID); after.Missing && !before.Missing {
+			changes = append(changes, codecs.FieldChange{Kind: codecs.FieldRemoved, Field: path, Detail: notInSchema})
+		}
+	}
+	return changes
 }
 
 func harmful(change codecs.FieldChange) bool { return !change.Harmless }
@@ -109,7 +125,7 @@ func (p *proposal) unmetReads() map[string][]codecs.FieldChange {
 	check := func(dataset, path string) {
 		id := uid.Column(dataset, path)
 		if node, _ := p.next.Node(id); node.Missing && !p.old.Has(id) {
-			unmet[dataset] = append(unmet[dataset], codecs.FieldChange{Kind: codecs.FieldRemoved, Field: path, Detail: "a job reads it, and the schema has no such field"})
+			unmet[dataset] = append(unmet[dataset], codecs.FieldChange{Kind: codecs.FieldRemoved, Field: path, Detail: notInSchema})
 		}
 	}
 	for _, input := range p.checked {

@@ -41,6 +41,9 @@ type Report struct {
 	// Stars are the checked files' jobs that SELECT *, if that is forbidden.
 	Stars    []string       `json:"stars"`
 	Problems []fact.Problem `json:"problems"`
+	// Deleted and Kept name the old files that have no successor.
+	Deleted []string `json:"deleted,omitempty"`
+	Kept    []string `json:"-"`
 	// Clusters are those of the old graph, so that a caller can tell when it
 	// has read the files for another.
 	Clusters []string `json:"clusters"`
@@ -53,10 +56,13 @@ type proposal struct {
 	checked []graph.Input
 	// datasets are those that may have changed.
 	datasets map[string]bool
+	// comparing says that the old graph holds anything.
+	comparing bool
 }
 
 func (p *proposal) judge(policy Policy) Report {
-	report := Report{Severity: codecs.Safe, Impacts: []codecs.Impact{}, Stars: []string{}, Problems: []fact.Problem{}, Clusters: Clusters(p.old)}
+	report := Report{Severity: codecs.Safe, Impacts: []codecs.Impact{}, Stars: []string{}, Problems: []fact.Problem{}, Clusters: clusters(p.old)}
+	p.comparing = len(p.old.Entities()) > 0
 	unmet := p.unmetReads()
 	for dataset := range unmet {
 		p.datasets[dataset] = true
@@ -75,7 +81,7 @@ func (p *proposal) judge(policy Policy) Report {
 		}
 	}
 	for _, input := range p.checked {
-		report.Problems = append(report.Problems, input.Facts.Problems...)
+		report.Problems = slices.Concat(report.Problems, input.Facts.Problems, p.uncompared(input.Facts))
 		if policy.ForbidStar {
 			report.Stars = append(report.Stars, stars(input.Facts)...)
 		}
@@ -84,6 +90,17 @@ func (p *proposal) judge(policy Policy) Report {
 	report.Stars = slices.Compact(report.Stars)
 	report.Failed = report.Failed || len(report.Stars) > 0
 	return report
+}
+
+// uncompared warns of the schemas of datasets that nothing else knows. A file
+// with a mistaken name would otherwise pass without a word.
+func (p *proposal) uncompared(facts fact.Facts) (warnings []fact.Problem) {
+	for _, s := range facts.Schemas {
+		if s.Origin > fact.FromWriter && !p.old.Has(s.Dataset) && p.comparing {
+			warnings = append(warnings, fact.Problem{Place: s.Dataset, Message: "it is new, so its schema was compared with nothing; a topic's schema file is named <topic>-value or <topic>-key"})
+		}
+	}
+	return warnings
 }
 
 func (p *proposal) fails(found codecs.Impact, policy Policy) bool {
@@ -113,14 +130,14 @@ func stars(facts fact.Facts) (jobs []string) {
 	return jobs
 }
 
-// Clusters are the sorted names of the clusters whose topics a graph holds.
-func Clusters(g *graph.Graph) []string {
-	clusters := []string{}
+// clusters are the sorted names of the clusters whose topics a graph holds.
+func clusters(g *graph.Graph) []string {
+	names := []string{}
 	for _, id := range g.Entities() {
 		if scheme, cluster, _, _ := uid.Split(id); scheme == "kafka" {
-			clusters = append(clusters, cluster)
+			names = append(names, cluster)
 		}
 	}
-	slices.Sort(clusters)
-	return slices.Compact(clusters)
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -23,7 +23,7 @@ func (r Report) Verdict() string {
 	case len(r.Impacts) == 0:
 		return "passed: no field changes"
 	}
-	return "passed: no reader is affected"
+	return "passed: no known reader is affected"
 }
 
 // WriteMarkdown writes the report as a review comment.
@@ -42,6 +42,7 @@ func (r Report) WriteMarkdown(w io.Writer) error {
 			fmt.Fprintf(&text, "- %s\n", impact.Code(item))
 		}
 	}
+	list("Deleted files", r.Deleted)
 	list("Jobs with `SELECT *`", r.Stars)
 	var warnings []string
 	for _, problem := range r.Problems {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -25,8 +26,9 @@ const (
 )
 
 // AgainstFiles lays files over old ones, whose graph is old. A file replaces
-// the old one of its name; old files without a successor stay.
-func AgainstFiles(files, oldFiles []scan.File, old *graph.Graph, policy Policy) (Report, error) {
+// the old one of its name. An old file without a successor stays, unless the
+// files are complete for its folder: then it was deleted.
+func AgainstFiles(files, oldFiles []scan.File, complete func(old scan.File) bool, old *graph.Graph, policy Policy) (Report, error) {
 	replaced, newSchemas := map[int]bool{}, map[string]bool{}
 	var snapshots []fact.Snapshot
 	for _, file := range files {
@@ -40,9 +42,14 @@ func AgainstFiles(files, oldFiles []scan.File, old *graph.Graph, policy Policy) 
 	}
 	// An old file that stays and cannot be read may hide a reader.
 	var unread []fact.Problem
+	var deleted, kept []string
 	for i, file := range oldFiles {
-		if !replaced[i] {
-			snapshots, unread = append(snapshots, file.Snapshots...), append(unread, file.Problems()...)
+		switch {
+		case replaced[i], len(file.Snapshots) == 0 && file.Err == nil:
+		case complete(file) && !errors.Is(file.Err, scan.ErrFolder):
+			deleted = append(deleted, file.Name)
+		default:
+			snapshots, unread, kept = append(snapshots, file.Snapshots...), append(unread, file.Problems()...), append(kept, file.Name)
 		}
 	}
 	inputs, err := layered{old: old}.link(snapshots)
@@ -63,7 +70,7 @@ func AgainstFiles(files, oldFiles []scan.File, old *graph.Graph, policy Policy) 
 	}
 	p.lay(func(input graph.Input) bool { return newSchemas[input.ID] })
 	report := p.judge(policy)
-	report.Problems = append(report.Problems, unread...)
+	report.Problems, report.Deleted, report.Kept = append(report.Problems, unread...), deleted, kept
 	return report, nil
 }
 
