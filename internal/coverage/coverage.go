@@ -43,14 +43,16 @@ func Of(g *graph.Graph, env string, sources map[string]bool) Report {
 	producer := gap("no-producer", "Topics with no known producer", "send the service's OpenTelemetry spans, give it a Write ACL of its own, or list the topic under a job's produces in watershed.yaml")
 	fields := gap("no-fields", "Topics with no known fields", "add a schema registry to the config, list the topic under sample.topics, or declare its fields in watershed.yaml")
 	owner := gap("no-owner", "Topics with no owner", "add a pattern under owners in watershed.yaml")
-	use := gap("unknown-use", "Jobs whose use of fields is unknown", "add the job's SQL or connector to the sources, or list its fields under consumes in watershed.yaml")
+	use := gap("unknown-use", "Jobs whose use of fields is unknown", "add the job's SQL or connector to the sources; or in watershed.yaml, list its fields under consumes, or those of a table that it copies")
 	orphans := gap("orphans", "Nodes with no edge", "check the uid for a typo, add an alias if the system has two names, or exclude the topic")
+	twins := gap("two-names", "Datasets that may be one, under two hosts", "if the hosts are one system, say so under aliases in the config")
 	stale := gap("stale-sources", "Stale sources", "run `watershed doctor` with the same config")
-	counts := map[codecs.Confidence]int{}
+	counts, namesakes := map[codecs.Confidence]int{}, namesakes{}
 	for _, id := range g.Entities() {
 		if env != "" && g.Env(id) != env {
 			continue
 		}
+		namesakes.add(g, id)
 		before := g.Neighbours(id, graph.Upstream)
 		orphans.count(id, len(before) == 0 && len(g.Neighbours(id, graph.Downstream)) == 0 && uid.Scheme(id) != "subject")
 		if inputs := g.Inputs(id); len(inputs) > 0 {
@@ -64,11 +66,12 @@ func Of(g *graph.Graph, env string, sources map[string]bool) Report {
 		}
 		countEdges(g, id, counts)
 	}
+	namesakes.count(g, twins)
 	for source, isStale := range sources {
 		stale.count(source, isStale)
 	}
 	slices.Sort(stale.IDs)
-	return Report{Gaps: []Gap{*producer, *fields, *owner, *use, *orphans, *stale}, Confidence: shares(counts)}
+	return Report{Gaps: []Gap{*producer, *fields, *owner, *use, *orphans, *twins, *stale}, Confidence: shares(counts)}
 }
 
 func (g *Gap) count(id string, lacking bool) {

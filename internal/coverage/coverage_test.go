@@ -29,13 +29,24 @@ jobs:
   - {uid: "app://p/blind", consumes: "s3://p/x", produces: "kafka://p/c", passthrough: true}`).Main.Graph()
 	if diff := cmp.Diff([]string{
 		"no-producer [kafka://p/a kafka://p/alone] of 4", "no-fields [kafka://p/c] of 4", "no-owner [kafka://p/b kafka://p/c] of 4",
-		"unknown-use [app://p/blind] of 2", "orphans [kafka://p/alone] of 7", "stale-sources [down] of 2",
+		"unknown-use [app://p/blind] of 2", "orphans [kafka://p/alone] of 7", "two-names [] of 0", "stale-sources [down] of 2",
 		"declared 5 0.83", "parsed 0 0.00", "inferred 0 0.00", "opaque 1 0.17",
 	}, summary(Of(g, "", map[string]bool{"up": false, "down": true}))); diff != "" {
 		t.Error(diff)
 	}
-	if lines := summary(Of(g, "elsewhere", nil)); lines[0] != "no-producer [] of 0" || lines[6] != "declared 0 0.00" {
+	if lines := summary(Of(g, "elsewhere", nil)); lines[0] != "no-producer [] of 0" || lines[7] != "declared 0 0.00" {
 		t.Errorf("an empty environment gives %q", lines)
+	}
+}
+
+func TestOneTableUnderTwoHostsIsAGap(t *testing.T) {
+	g := foldtest.New(t, `
+jobs:
+  - {uid: "app://p/sink", produces: ["postgres://10.0.0.7/shop.orders", "postgres://east/shop.copy", "postgres://west/shop.copy"]}
+  - {uid: "app://p/report", consumes: "postgres://db/shop.orders"}`).Main.Graph()
+	want := "two-names [postgres://10.0.0.7:5432/shop.public.orders postgres://db:5432/shop.public.orders] of 4"
+	if got := summary(Of(g, "", nil))[5]; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
