@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
+
 	"github.com/watershed/watershed/internal/reply"
 	"github.com/watershed/watershed/internal/selfcheck"
 )
@@ -47,7 +49,7 @@ func TestBadUsageAndInputExit2(t *testing.T) {
 
 func TestVersionHelpAndCompletion(t *testing.T) {
 	for line, text := range map[string]string{
-		"--version": "watershed version " + buildVersion(), "": "Available Commands", "completion bash": "__start_watershed",
+		"--version": "watershed version " + buildVersion(), "": "Ask a running Watershed:", "completion bash": "__start_watershed",
 		"completion zsh": "#compdef watershed", "completion fish": "complete -c watershed", "__complete sc": "scan\t", "__complete scan --format m": "mermaid",
 	} {
 		expectExit(t, line, 0, text)
@@ -55,7 +57,9 @@ func TestVersionHelpAndCompletion(t *testing.T) {
 }
 
 func TestEveryCommandTakesFormatJSON(t *testing.T) {
-	for _, cmd := range commands() {
+	var root cobra.Command
+	addCommands(&root)
+	for _, cmd := range root.Commands() {
 		if flag := cmd.Flags().Lookup("format"); flag == nil || flag.Value.Set("json") != nil {
 			t.Errorf("%s does not", cmd.Name())
 		}

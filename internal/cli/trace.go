@@ -14,7 +14,7 @@ import (
 func traceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "trace UID",
-		Short:   "Show where a field or dataset comes from, and each job on the way",
+		Short:   "Show where a field or dataset comes from, and which job holds it back",
 		Example: "  watershed trace 'kafka://prod/iot.temp.clean#/temp_f'",
 		Args:    cobra.MatchAll(needs("the uid of a field, dataset or job"), cobra.MaximumNArgs(1)),
 	}
@@ -27,13 +27,17 @@ func traceCommand() *cobra.Command {
 		if *format == "json" {
 			return printJSON(cmd, trace)
 		}
-		printTrace(stdout(cmd), trace)
+		waiting, err := askDelays(cmd, server, trace.UID)
+		if err != nil {
+			return err
+		}
+		printTrace(stdout(cmd), trace, waiting)
 		return nil
 	}
 	return cmd
 }
 
-func printTrace(out term.Printer, trace impact.Provenance) {
+func printTrace(out term.Printer, trace impact.Provenance, waiting delays) {
 	// Steps come nearest first, so each hangs under the first mention of its end.
 	root := &term.Tree{Line: []term.Cell{{Text: trace.UID, Style: term.Bold}}}
 	placed := map[string]*term.Tree{trace.UID: root}
@@ -54,7 +58,7 @@ func printTrace(out term.Printer, trace impact.Provenance) {
 		} else {
 			note += ", also shown elsewhere"
 		}
-		branch.Line = append(branch.Line, term.Cell{Text: "(" + note + ")", Style: term.Dim})
+		branch.Line = append(branch.Line, term.Cell{Text: "(" + note + ")", Style: term.Dim}, waiting.cell(step.From, step.Job))
 		if parent := placed[step.To]; parent != nil {
 			parent.Children = append(parent.Children, branch)
 		}
@@ -68,5 +72,9 @@ func printTrace(out term.Printer, trace impact.Provenance) {
 		out.Linef(term.Plain, "")
 		out.Table([]string{"ORIGIN", "KIND", "CERTAINTY", "OWNER", "WRITTEN BY"}, rows)
 	}
+	if len(trace.Unknowns) > 0 || waiting.total != nil {
+		out.Linef(term.Plain, "")
+	}
 	printGaps(out, trace.Unknowns)
+	waiting.printTotal(out)
 }
