@@ -110,6 +110,15 @@ test("links follow the flow of data, with counts, lag and doubt", () => {
   assert.equal(shapeOf(scene), shapeOf(lineageScene({ walk: pipeline(9e6), fields: new Map() })));
 });
 
+test("a job that does not run says so on its card", () => {
+  const noteOf = (attributes: Record<string, string>) =>
+    lineageScene({ walk: walk([{ ...node("job", "Job", 0), attributes }], []), fields: new Map() }).cards[0]?.note
+      ?.text;
+  assert.equal(noteOf({ state: "PAUSED" }), "Paused");
+  assert.equal(noteOf({ state: "RUNNING", tasks: "1 FAILED, 2 RUNNING" }), "Task failed");
+  assert.equal(noteOf({ state: "RUNNING", tasks: "2 RUNNING" }), undefined);
+});
+
 test("a field's path runs through the job's expression, and the rest dims", () => {
   const columns = [node("raw#/c", "Column", 0), node("clean#/f", "Column", 2)];
   const path = walk(

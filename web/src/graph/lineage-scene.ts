@@ -1,5 +1,5 @@
 import type { Edge, Lag, Node, Walk } from "../api/shapes";
-import { briefLag, count, stalenessText, statusOf } from "../format";
+import { briefLag, count, sentence, stalenessText, statusOf } from "../format";
 import { entityOf, fieldName, isColumn, splitColumn } from "../uid";
 import { type Card, doubtful, fade, type Link, type Note, type Row, type Scene, SceneBuilder } from "./scene";
 
@@ -50,7 +50,10 @@ function cardOf(node: Node): Card {
   return { id, role, kind, title, layer, rows: [], note: noteOf(node), folded, open, opacity: fade(layer) };
 }
 
-function noteOf({ lag, staleness }: Node): Note | undefined {
+function noteOf({ type, attributes, lag, staleness }: Node): Note | undefined {
+  // A connector says RUNNING even when its tasks have failed.
+  const state = attributes?.tasks?.includes("FAILED") ? "task failed" : attributes?.state;
+  if (type === "Job" && state && state !== "RUNNING") return { text: sentence(state.toLowerCase()), tone: "bad" };
   if (lag && lag.status !== "ok") return { text: statusOf(lag).label, tone: statusOf(lag).tone };
   if (staleness && staleness.ms >= noticeableMs) return { text: stalenessText(staleness, 1), tone: "warn" };
   return undefined;

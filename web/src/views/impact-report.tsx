@@ -131,6 +131,7 @@ function Group({ title, hint, of, isJobs }: { title: string; hint?: string; of: 
                 {isJobs && isDirect(one) && <Pill tone="job">direct</Pill>}
                 {one.effect === "type-mismatch" && <Pill tone="bad">mismatch</Pill>}
                 {one.certainty === "possible" && <Pill tone="muted">possibly</Pill>}
+                {one.certainty === "sure" && one.confidence === "inferred" && <Pill tone="muted">inferred</Pill>}
                 <small class="end clip">{one.owner}</small>
               </div>
               {(expression || remark) && (
