@@ -3,7 +3,6 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -78,18 +77,4 @@ func Position(text string, offset int) (line, column int) {
 	before := text[:max(0, min(offset, len(text)))]
 	start := strings.LastIndexByte(before, '\n') + 1
 	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[start:]) + 1
-}
-
-// DecodeJSON is json.Unmarshal with errors that name the line and column.
-func DecodeJSON[T any](text string, into *T) error {
-	err := json.Unmarshal([]byte(text), into)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line, column := Position(text, int(syntax.Offset)-1)
-		return fmt.Errorf("line %d, column %d: %w", line, column, err)
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		line, _ := Position(text, int(mismatch.Offset)-1)
-		return fmt.Errorf("line %d: %q cannot be a JSON %s", line, mismatch.Field, mismatch.Value)
-	}
-	return err
 }
