@@ -6,11 +6,46 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/watershed/watershed/internal/restclient"
+	"github.com/watershed/watershed/internal/secret"
 )
+
+// serverFlags say how to reach a running Watershed.
+type serverFlags struct{ url, tokenFile, caFile string }
+
+func addServerFlags(cmd *cobra.Command) *serverFlags {
+	var s serverFlags
+	cmd.Flags().StringVar(&s.url, "server", "http://127.0.0.1:8080", "address of a running Watershed")
+	cmd.Flags().StringVar(&s.tokenFile, "token-file", "", "file with the server's token (or set WATERSHED_TOKEN)")
+	cmd.Flags().StringVar(&s.caFile, "ca-file", "", "PEM file with the authority of the server's certificate")
+	return &s
+}
+
+func (s *serverFlags) client() (*restclient.Client, error) {
+	config := restclient.Config{URL: s.url, Token: tokenFrom(s.tokenFile, "WATERSHED_TOKEN"), Timeout: 10 * time.Minute}
+	config.TLS.CAFile = s.caFile
+	if !strings.Contains(config.URL, "://") {
+		config.URL = "http://" + config.URL
+	}
+	client, err := restclient.New(config)
+	if err != nil {
+		return nil, fmt.Errorf("--server: %w", err)
+	}
+	return client, nil
+}
+
+func tokenFrom(file, variable string) secret.Value {
+	if file != "" {
+		return secret.File(file)
+	}
+	return secret.Literal(os.Getenv(variable))
+}
 
 // ask gets JSON from the server. Path is escaped, and may have a query.
 func ask[Reply any](cmd *cobra.Command, server *serverFlags, path string) (Reply, error) {

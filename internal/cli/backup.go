@@ -20,7 +20,7 @@ func exportCommand() *cobra.Command {
 		// A failure leaves an earlier export of that name as it was.
 		file, err := os.CreateTemp(filepath.Dir(path), ".watershed-export-")
 		if err != nil {
-			return backup.Summary{}, err
+			return backup.Summary{}, errors.Unwrap(err) // without the temporary name
 		}
 		defer os.Remove(file.Name())
 		summary, err := backup.Export(cmd.Context(), rt, state.Topology(), file)
@@ -63,11 +63,9 @@ func stateCommand(name, short string, run func(*cobra.Command, *stream.Runtime, 
 		if done(); err != nil {
 			return fmt.Errorf("%s %s: %w", name, args[0], err)
 		}
-		if *format == "json" {
-			return printJSON(cmd, summary)
-		}
-		stdout(cmd).Linef(term.Plain, "%sed %d records", name, summary.Records)
-		return nil
+		return show(cmd, *format, summary, func(out term.Printer, summary backup.Summary) {
+			out.Linef(term.Plain, "%sed %d records", name, summary.Records)
+		})
 	}
 	return cmd
 }

@@ -1,19 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/config"
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/gate"
 	"github.com/watershed/watershed/internal/graph"
@@ -79,14 +78,17 @@ func checkCommand() *cobra.Command {
 // since otherwise every check would pass.
 func (r *checkRun) inCluster(cluster string) (gate.Report, error) {
 	if cluster != "" {
+		if err := checkCluster(cluster); err != nil {
+			return gate.Report{}, err
+		}
 		report, err := r.check(cluster)
 		if err == nil && len(report.Clusters) > 0 && !slices.Contains(report.Clusters, cluster) {
 			err = fmt.Errorf("--cluster: no topic is known in %q, only in %s", cluster, strings.Join(report.Clusters, ", "))
 		}
 		return report, err
 	}
-	report, err := r.check(defaultCluster)
-	others := slices.DeleteFunc(slices.Clone(report.Clusters), func(name string) bool { return name == defaultCluster })
+	report, err := r.check(config.DefaultCluster)
+	others := slices.DeleteFunc(slices.Clone(report.Clusters), func(name string) bool { return name == config.DefaultCluster })
 	switch {
 	case err != nil, len(others) == 0, len(r.against) == 0 && len(others) < len(report.Clusters):
 		return report, err
@@ -135,53 +137,17 @@ func (r *checkRun) check(cluster string) (gate.Report, error) {
 }
 
 func (r *checkRun) againstFiles(files, oldFiles []scan.File) (gate.Report, error) {
-	defer showProgress(r.cmd, "linking the files")()
+	done := showProgress(r.cmd, "linking the old files")
 	old, err := scan.Link(scan.Snapshots(oldFiles))
-	if err != nil {
+	if done(); err != nil {
 		return gate.Report{}, err
 	}
 	if len(old.Entities()) == 0 {
 		reportProblems(r.cmd, scan.Problems(oldFiles, old))
 		return gate.Report{}, fmt.Errorf("--against: no schema, job or manifest is in %s", strings.Join(r.against, ", "))
 	}
+	defer showProgress(r.cmd, "comparing")()
 	return gate.AgainstFiles(files, oldFiles, r.completeFor(), old, r.policy)
-}
-
-// completeFor tells of an old file whether its successor would be among the
-// paths. A folder replaces the old one of its name, as a file does; any other
-// may hold just the files that changed.
-func (r *checkRun) completeFor() func(old scan.File) bool {
-	if r.cmd.Flags().Changed("complete") {
-		return func(scan.File) bool { return r.complete }
-	}
-	replaced := slices.DeleteFunc(slices.Clone(r.against), func(old string) bool {
-		return !slices.ContainsFunc(r.paths, func(path string) bool { return isFolder(path) && baseName(path) == baseName(old) })
-	})
-	return func(old scan.File) bool {
-		return slices.ContainsFunc(replaced, func(folder string) bool {
-			below, err := filepath.Rel(folder, old.Path)
-			return err == nil && filepath.IsLocal(below)
-		})
-	}
-}
-
-func (r *checkRun) warnOfKept(kept []string) []fact.Problem {
-	if len(kept) == 0 || r.cmd.Flags().Changed("complete") || !slices.ContainsFunc(r.paths, isFolder) {
-		return nil
-	}
-	return []fact.Problem{{Place: "--against", Message: fmt.Sprintf(
-		"old files without a successor are taken to stay (%d, such as %s); pass --complete if they were deleted", len(kept), kept[0])}}
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// baseName also names "." and "..".
-func baseName(path string) string {
-	absolute, _ := filepath.Abs(path)
-	return filepath.Base(cmp.Or(absolute, path))
 }
 
 func printReport(out term.Printer, report gate.Report) {

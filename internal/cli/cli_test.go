@@ -42,6 +42,7 @@ func TestBadUsageAndInputExit2(t *testing.T) {
 		"scan absent": "absent: cannot be read", "scan .": "bad.watershed.yaml: line 1: a dataset needs a uid", "run": "--brokers",
 		"run extra": "extra", "run --config absent.yaml": "absent.yaml: no such file", "run --config watershed.yaml": "this is a manifest",
 		"run --brokers localhost:1 --listen :0": "--allow-anonymous", "completion cmd": "cmd", "scan . --cluster a/b": "cannot hold /",
+		"check . --cluster a#b": "cannot hold /",
 	} {
 		expectExit(t, line, 2, text)
 	}

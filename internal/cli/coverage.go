@@ -25,11 +25,7 @@ func coverageCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *format == "json" {
-			return printJSON(cmd, report)
-		}
-		printCoverage(stdout(cmd), report)
-		return nil
+		return show(cmd, *format, report, printCoverage)
 	}
 	return cmd
 }

@@ -91,11 +91,9 @@ func demoRenameCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *format == "json" {
-			return printJSON(cmd, renaming)
-		}
-		stdout(cmd).Linef(term.Plain, "The gateway now writes %s in place of %s to %s. Within seconds the page and lineage.impact say what that breaks.", renaming.To, renaming.From, renaming.Topic)
-		return nil
+		return show(cmd, *format, renaming, func(out term.Printer, renaming demo.Renaming) {
+			out.Linef(term.Plain, "The gateway now writes %s in place of %s to %s. Within seconds the page and lineage.impact say what that breaks.", renaming.To, renaming.From, renaming.Topic)
+		})
 	}
 	return cmd
 }

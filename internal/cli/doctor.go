@@ -31,7 +31,7 @@ func doctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		done := showProgress(cmd, "Checking")
+		done := showProgress(cmd, "testing the connections and rights")
 		checks := doctor.Run(cmd.Context(), plan)
 		done()
 		for _, source := range plan.Sources {
@@ -39,11 +39,7 @@ func doctorCommand() *cobra.Command {
 				source.Close()
 			}
 		}
-		if *format == "json" {
-			err = printJSON(cmd, checks)
-		} else {
-			printChecks(cmd, checks)
-		}
+		err = show(cmd, *format, checks, printChecks)
 		if err == nil && slices.ContainsFunc(checks, doctor.Check.Blocks) {
 			return errFinding
 		}
@@ -77,12 +73,11 @@ func checkStyle(check doctor.Check) term.Style {
 	return term.Yellow
 }
 
-func printChecks(cmd *cobra.Command, checks []doctor.Check) {
+func printChecks(out term.Printer, checks []doctor.Check) {
 	var rows [][]term.Cell
 	for _, check := range checks {
 		rows = append(rows, []term.Cell{{Text: check.Target}, {Text: check.Name}, {Text: string(check.Status), Style: checkStyle(check)}, {Text: check.Purpose}})
 	}
-	out := stdout(cmd)
 	out.Table([]string{"TARGET", "CHECK", "STATUS", "FOR"}, rows)
 	for _, check := range checks {
 		if check.Detail == "" && check.Remedy == "" {
@@ -92,7 +87,7 @@ func printChecks(cmd *cobra.Command, checks []doctor.Check) {
 		if check.Optional {
 			heading += " (optional)"
 		}
-		fmt.Fprintln(cmd.OutOrStdout())
+		fmt.Fprintln(out)
 		out.Linef(checkStyle(check), "%s", heading)
 		for _, line := range []string{check.Detail, check.Remedy} {
 			if line != "" {

@@ -53,12 +53,8 @@ func printImpact(out term.Printer, title string, found codecs.Impact) {
 			style = term.Yellow
 		}
 		detail := strings.Join(strings.Fields(cmp.Or(affected.Detail, affected.Expression)), " ")
-		certainty := string(affected.Certainty)
-		if affected.Certainty == codecs.Sure && affected.Confidence == codecs.Inferred {
-			certainty = string(codecs.Inferred)
-		}
 		rows = append(rows, slices.Concat(
-			[]term.Cell{{Text: certainty, Style: style}},
+			[]term.Cell{{Text: impact.Standing(affected), Style: style}},
 			term.Cells(affected.Kind, affected.ID, affected.Owner, string(affected.Effect), detail)))
 	}
 	if len(rows) > 0 {

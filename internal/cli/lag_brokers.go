@@ -11,9 +11,9 @@ import (
 
 	"github.com/watershed/watershed/internal/collect/kafka"
 	"github.com/watershed/watershed/internal/collect/offsets"
+	"github.com/watershed/watershed/internal/config"
 	"github.com/watershed/watershed/internal/lag"
 	"github.com/watershed/watershed/internal/term"
-	"github.com/watershed/watershed/topology"
 )
 
 // askBrokers runs the service's collector and fold, with the table in memory.
@@ -26,7 +26,8 @@ func (f *lagFlags) askBrokers(cmd *cobra.Command) error {
 		return err
 	}
 	warned := warnAnew(cmd, f.connection.Warnings(), nil)
-	cluster, shown := cmp.Or(f.filter.Cluster, "default"), defaultFilter()
+	// What the service hides by default, itself included, is hidden here too.
+	cluster, shown := cmp.Or(f.filter.Cluster, config.DefaultCluster), kafka.NewFilter(kafka.Config{}, new(config.Config).Own())
 	source, err := offsets.NewSource(offsets.Options{
 		Config:  offsets.Config{Interval: f.interval, ProbePasses: &f.passes},
 		Cluster: cluster, Client: client, Explain: f.connection.Explain,
@@ -49,16 +50,6 @@ func (f *lagFlags) askBrokers(cmd *cobra.Command) error {
 		}
 		return f.answerFrom(local.At(time.UnixMilli(local.Now().LastRound(cluster).At))), nil
 	})
-}
-
-// defaultFilter hides what the service hides by default, itself included.
-func defaultFilter() *kafka.Filter {
-	wiring := topology.New("", topology.DefaultPartitions)
-	own := kafka.Own{GroupPrefixes: wiring.IDPrefixes()}
-	for _, topic := range wiring.Topics() {
-		own.Topics = append(own.Topics, topic.Name)
-	}
-	return kafka.NewFilter(kafka.Config{}, own)
 }
 
 // onlyOr selects a name that was asked for, though it be hidden by default.

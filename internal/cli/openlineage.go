@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,7 +52,8 @@ func postEvents(cmd *cobra.Command, target string, events []json.RawMessage, asJ
 	if err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
-	defer showProgress(cmd, fmt.Sprintf("posting %d events", len(events)))()
+	done := sync.OnceFunc(showProgress(cmd, fmt.Sprintf("posting %d events", len(events))))
+	defer done()
 	var refusals []error
 	for i, event := range events {
 		_, err := client.Do(cmd.Context(), http.MethodPost, "", event)
@@ -62,7 +64,7 @@ func postEvents(cmd *cobra.Command, target string, events []json.RawMessage, asJ
 			return fmt.Errorf("--to: stopped at event %d of %d: %w", i+1, len(events), err)
 		}
 	}
-	if len(refusals) > 0 {
+	if done(); len(refusals) > 0 {
 		return fmt.Errorf("--to: %d of %d events were refused, first %w", len(refusals), len(events), refusals[0])
 	}
 	if asJSON {

@@ -21,11 +21,9 @@ func rebuildCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *format == "json" {
-			return printJSON(cmd, receipt)
-		}
-		stdout(cmd).Linef(term.Plain, "refolded %d snapshots: %d changes, %d snapshots unreadable", receipt.Snapshots, receipt.Changes, receipt.Unreadable)
-		return nil
+		return show(cmd, *format, receipt, func(out term.Printer, receipt graph.Rebuild) {
+			out.Linef(term.Plain, "refolded %d snapshots: %d changes, %d snapshots unreadable", receipt.Snapshots, receipt.Changes, receipt.Unreadable)
+		})
 	}
 	return cmd
 }

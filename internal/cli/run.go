@@ -59,10 +59,7 @@ func openService(cmd *cobra.Command, options service.Options) (*service.Service,
 		debug.SetGCPercent(gcPercent)
 	}
 	options.Version = buildVersion()
-	// Without a terminal, a failure to start stays one line.
-	if stderr(cmd).Terminal {
-		defer showProgress(cmd, "connecting to Kafka")()
-	}
+	defer showProgress(cmd, "connecting to Kafka")()
 	return service.Open(cmd.Context(), options)
 }
 

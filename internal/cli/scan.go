@@ -1,20 +1,17 @@
 package cli
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/watershed/watershed/codecs"
+	"github.com/watershed/watershed/internal/config"
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/graph"
 	"github.com/watershed/watershed/internal/scan"
 	"github.com/watershed/watershed/internal/term"
 )
-
-const defaultCluster = "default"
 
 func scanCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -24,10 +21,10 @@ func scanCommand() *cobra.Command {
 		Args:    needs("a file or folder"),
 	}
 	format := formatFlag(cmd, "dot", "mermaid")
-	cluster := cmd.Flags().String("cluster", defaultCluster, "name of the Kafka cluster that the files speak of")
+	cluster := cmd.Flags().String("cluster", config.DefaultCluster, "name of the Kafka cluster that the files speak of")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if *cluster == "" || strings.ContainsAny(*cluster, "/#*") {
-			return errors.New("--cluster is a name that is part of uids, so it cannot hold /, # or *, or be empty")
+		if err := checkCluster(*cluster); err != nil {
+			return err
 		}
 		done := showProgress(cmd, "reading the files")
 		files := scan.Read(paths, fact.Scope{Cluster: *cluster, Name: *cluster})

@@ -18,18 +18,8 @@ func selfCheckCommand() *cobra.Command {
 	format, server := formatFlag(cmd), addServerFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		report, err := askWith[selfcheck.Report](cmd, server, http.MethodPost, "/api/selfcheck", nil)
-		if err == nil && *format == "json" {
-			err = printJSON(cmd, report)
-		} else if err == nil {
-			var rows [][]term.Cell
-			for _, check := range report.Checks {
-				verdict := term.Cell{Text: "ok", Style: term.Green}
-				if !check.OK {
-					verdict = term.Cell{Text: "failed", Style: term.Red}
-				}
-				rows = append(rows, []term.Cell{verdict, {Text: check.Name}, {Text: check.Problem}})
-			}
-			stdout(cmd).Table([]string{"RESULT", "CHECK", ""}, rows)
+		if err == nil {
+			err = show(cmd, *format, report, printSelfCheck)
 		}
 		if err == nil && !report.OK {
 			return errFinding
@@ -37,4 +27,16 @@ func selfCheckCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func printSelfCheck(out term.Printer, report selfcheck.Report) {
+	var rows [][]term.Cell
+	for _, check := range report.Checks {
+		verdict := term.Cell{Text: "ok", Style: term.Green}
+		if !check.OK {
+			verdict = term.Cell{Text: "failed", Style: term.Red}
+		}
+		rows = append(rows, []term.Cell{verdict, {Text: check.Name}, {Text: check.Problem}})
+	}
+	out.Table([]string{"RESULT", "CHECK", ""}, rows)
 }

@@ -43,6 +43,9 @@ func topologyCommand() *cobra.Command {
 	principal := cmd.Flags().String("principal", "User:watershed", "principal in the ACL commands")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := config.Load(*file)
+		if err == nil {
+			err = c.State.Validate()
+		}
 		if err != nil {
 			return err
 		}
@@ -51,7 +54,7 @@ func topologyCommand() *cobra.Command {
 		if *format == "json" {
 			return printJSON(cmd, w)
 		}
-		w.print(stdout(cmd), *principal, max(c.State.Replication, 0))
+		w.print(stdout(cmd), *principal, c.State.Replication)
 		return nil
 	}
 	return cmd

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -58,7 +59,8 @@ func printTrace(out term.Printer, trace impact.Provenance, waiting delays) {
 		} else {
 			note += ", also shown elsewhere"
 		}
-		branch.Line = append(branch.Line, term.Cell{Text: "(" + note + ")", Style: term.Dim}, waiting.cell(step.From, step.Job))
+		// A step with no job may end at one, which is where the trace starts.
+		branch.Line = append(branch.Line, term.Cell{Text: "(" + note + ")", Style: term.Dim}, waiting.cell(step.From, cmp.Or(step.Job, step.To)))
 		if parent := placed[step.To]; parent != nil {
 			parent.Children = append(parent.Children, branch)
 		}

@@ -30,6 +30,15 @@ func Summary(impact codecs.Impact) string {
 		count(totals.Datasets-totals.Dashboards, "dataset"), count(totals.Dashboards, "dashboard"), count(totals.Columns, "column"))
 }
 
+// Standing is the certainty as people read it: what is sure only if an
+// inference holds is called that.
+func Standing(affected codecs.Affected) string {
+	if affected.Certainty == codecs.Sure && affected.Confidence == codecs.Inferred {
+		return string(codecs.Inferred)
+	}
+	return string(affected.Certainty)
+}
+
 // WriteMarkdown writes a review sheet, with a table each for jobs, datasets
 // and columns.
 func WriteMarkdown(w io.Writer, title string, impact codecs.Impact) error {
@@ -50,7 +59,7 @@ func WriteMarkdown(w io.Writer, title string, impact codecs.Impact) error {
 			fmt.Fprintf(&sheet, "\n| %s | Owner | Certainty | Effect | Detail | Reached from |\n|---|---|---|---|---|---|\n", list.heading)
 		}
 		for _, row := range list.rows {
-			fmt.Fprintf(&sheet, "| %s | %s | %s | %s | %s | %s |\n", cell(row.ID), cell(row.Owner), row.Certainty, row.Effect,
+			fmt.Fprintf(&sheet, "| %s | %s | %s | %s | %s | %s |\n", cell(row.ID), cell(row.Owner), Standing(row), row.Effect,
 				cell(cmp.Or(row.Detail, row.Expression)), cell(row.Path[max(0, len(row.Path)-2)]))
 		}
 	}

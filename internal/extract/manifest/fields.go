@@ -1,0 +1,71 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+// fieldList is {path: type, ...} or [path, ...], in the order written.
+type fieldList []fact.Column
+
+func (f *fieldList) UnmarshalYAML(node *yaml.Node) error {
+	step, items := 1, slices.Clone(node.Content)
+	switch node.Kind {
+	case yaml.MappingNode:
+		step = 2
+	case yaml.ScalarNode:
+		if strings.ContainsAny(node.Value, ",:") {
+			return fmt.Errorf("line %d: fields takes {/path: type, ...} or [/path, ...]", node.Line)
+		}
+		items = []*yaml.Node{node}
+	}
+	for i, item := range items {
+		items[i] = cmp.Or(item.Alias, item)
+	}
+	*f = fieldList{}
+	lines := map[string]int{}
+	for pair := range slices.Chunk(items, step) {
+		if pair[0].Kind != yaml.ScalarNode || pair[step-1].Kind != yaml.ScalarNode {
+			return fmt.Errorf("line %d: write a nested field as one path, such as /payload/temp: double", pair[0].Line)
+		}
+		column := fact.Column{Path: FieldPath(pair[0].Value)}
+		if line, ok := lines[column.Path]; ok {
+			return fmt.Errorf("line %d: the field %s is already on line %d", pair[0].Line, column.Path, line)
+		}
+		if lines[column.Path] = pair[0].Line; step == 2 {
+			column.Type, column.Nullable = fieldType(pair[1].Value)
+		}
+		// Within braces, YAML cuts decimal(10,2) at the comma.
+		if strings.Count(column.Type, "(") != strings.Count(column.Type, ")") {
+			return fmt.Errorf(`line %d: put the type of %s in quotes, as in "decimal(10,2)"`, pair[0].Line, column.Path)
+		}
+		*f = append(*f, column)
+	}
+	return nil
+}
+
+// FieldPath reads a path as people write it: a bare name is a field of the value.
+func FieldPath(text string) string {
+	text = strings.TrimPrefix(strings.TrimSpace(text), "#")
+	if side := uid.Side(text); side == "" || side == "key" || ((side == "header" || side == "meta") && side != text) {
+		return text
+	}
+	return "/" + text
+}
+
+// fieldType knows SQL's usual names. A final "?" marks a nullable field.
+func fieldType(text string) (name string, nullable bool) {
+	name, nullable = strings.CutSuffix(strings.ToLower(strings.ReplaceAll(text, " ", "")), "?")
+	synonyms := map[string]string{
+		"integer": "int", "int32": "int", "bigint": "long", "int64": "long", "float32": "float", "float64": "double",
+		"bool": "boolean", "text": "string", "varchar": "string", "timestamp": "timestamp(ms)",
+	}
+	return cmp.Or(synonyms[name], name), nullable
+}
