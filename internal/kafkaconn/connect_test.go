@@ -112,8 +112,9 @@ func TestStoresOfEveryKindServeMutualTLS(t *testing.T) {
 			expect(t, fromProperties(t, "security.protocol=SSL\n"+c.properties, brokers...).Ping(t.Context()), c.want)
 		})
 	}
+	notepad := func(text string) string { return file([]byte("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"))) }
 	expect(t, must(fromYAML(fmt.Sprintf("{brokers: [%q], tls: {ca_file: %q, cert_file: %q, key_file: %q}}", brokers[0],
-		file([]byte(ca.CertificatePEM)), file([]byte(client.CertificatePEM)), file([]byte(client.KeyPEM))))).Ping(t.Context()), "")
+		notepad(ca.CertificatePEM), notepad(client.CertificatePEM), notepad(client.KeyPEM)))).Ping(t.Context()), "")
 }
 
 func TestHostNamesAreCheckedAsJavaDoes(t *testing.T) {

@@ -35,11 +35,28 @@ func (t TLS) Load() (*tls.Config, error) {
 		return nil, errors.New("tls.cert_file and tls.key_file go together; set both")
 	}
 	if t.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
+		pair, err := t.loadPair()
 		if err != nil {
-			return nil, fmt.Errorf("tls.cert_file %s with its key: %w", t.CertFile, err)
+			return nil, err
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+// loadPair is tls.LoadX509KeyPair for files in any encoding.
+func (t TLS) loadPair() (tls.Certificate, error) {
+	certificate, err := textfile.Read(t.CertFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("tls.cert_file %s: %w", t.CertFile, err)
+	}
+	key, err := textfile.Read(t.KeyFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("tls.key_file %s: %w", t.KeyFile, err)
+	}
+	pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
+	if err != nil {
+		return pair, fmt.Errorf("tls.cert_file %s with its key: %w", t.CertFile, err)
+	}
+	return pair, nil
 }
