@@ -1,8 +1,9 @@
 package codecs
 
 import (
-	"encoding/json"
 	"fmt"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // Encoding is the form of a topic's records.
@@ -26,7 +27,7 @@ type Record interface {
 func NewEncoder[T Record](encoding Encoding, schemaID int) (func(T) ([]byte, error), error) {
 	switch encoding {
 	case JSON:
-		return func(record T) ([]byte, error) { return json.Marshal(&record) }, nil
+		return func(record T) ([]byte, error) { return fastjson.Marshal(&record) }, nil
 	case Avro:
 		return newAvroEncoder[T](schemaID)
 	case Connect:

@@ -2,19 +2,33 @@
 package reply
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
+	"sync"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // JSON answers 200.
 func JSON[T any](w http.ResponseWriter, body T) { Status(w, http.StatusOK, body) }
 
 // Status answers with another status.
 func Status[T any](w http.ResponseWriter, status int, body T) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	data, err := fastjson.Append((*buffer)[:0], &body, fastjson.EscapeHTML|fastjson.SortMapKeys)
+	if err != nil {
+		Errorf(w, http.StatusInternalServerError, "internal error, please report it: %v", err)
+		return
+	}
+	*buffer = append(data, '\n')
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(*buffer))) // so that it leaves in one piece
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only when the client has gone
+	_, _ = w.Write(*buffer) // fails only when the client has gone
 }
 
 // Errorf answers {"error": "..."}.

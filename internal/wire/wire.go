@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/stream"
 )
@@ -45,7 +47,7 @@ func Fingerprint(data []byte) string {
 // Encode gives the records of a snapshot, the head last. They belong in one
 // transaction. It panics on a body that is not JSON, which no input can cause.
 func Encode(topic string, snapshot fact.Snapshot) []stream.Record {
-	data, err := json.Marshal(snapshot)
+	data, err := fastjson.Marshal(snapshot)
 	if err != nil {
 		panic(fmt.Sprintf("encode snapshot %q: %v", snapshot.Thing, err))
 	}

@@ -65,8 +65,8 @@ func (d *jsonDocument) index(n *node) {
 	if anchor := n.get("$anchor").value(); anchor != "" {
 		d.anchors["#"+anchor] = n
 	}
-	for _, key := range n.keys {
-		d.index(n.members[key])
+	for _, m := range n.members {
+		d.index(m.value)
 	}
 	for _, item := range n.items {
 		d.index(item)
@@ -212,8 +212,8 @@ func (p *jsonSchemaParser) object(in *jsonDocument, n *node) *shape {
 		for _, name := range n.get("required").strings() {
 			required[name] = true
 		}
-		for _, name := range properties.keys {
-			property := properties.members[name]
+		for _, m := range properties.members {
+			name, property := m.key, m.value
 			if property.value() == "false" {
 				continue // forbidden
 			}
@@ -226,11 +226,11 @@ func (p *jsonSchemaParser) object(in *jsonDocument, n *node) *shape {
 	}
 	var others []*node
 	if patterns := n.get("patternProperties"); patterns != nil {
-		for _, pattern := range patterns.keys {
-			others = append(others, patterns.members[pattern])
+		for _, pattern := range patterns.members {
+			others = append(others, pattern.value)
 		}
 	}
-	if additional := n.get("additionalProperties"); additional.is(jsonObject) && len(additional.keys) > 0 {
+	if additional := n.get("additionalProperties"); additional.is(jsonObject) && len(additional.members) > 0 {
 		others = append(others, additional)
 	}
 	if len(others) == 0 {

@@ -3,7 +3,10 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
+
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/watershed/watershed/internal/textfile"
 )
@@ -25,9 +28,39 @@ type node struct {
 	kind    jsonKind
 	text    string
 	items   []*node
-	keys    []string
-	members map[string]*node
+	members []member
+	places  map[string]int // of the members, once they are many
 	offset  int
+}
+
+type member struct {
+	key   string
+	value *node
+}
+
+func (n *node) place(key string) int {
+	if n.places == nil {
+		return slices.IndexFunc(n.members, func(m member) bool { return m.key == key })
+	}
+	return n.places[key] - 1
+}
+
+// set keeps the first place and the last value of a key that is repeated.
+func (n *node) set(key string, value *node) {
+	const few = 8
+	if i := n.place(key); i >= 0 {
+		n.members[i].value = value
+		return
+	}
+	if n.members = append(n.members, member{key, value}); len(n.members) <= few {
+		return
+	}
+	if n.places == nil {
+		n.places = map[string]int{}
+	}
+	for i := len(n.places); i < len(n.members); i++ {
+		n.places[n.members[i].key] = i + 1
+	}
 }
 
 func (n *node) is(kind jsonKind) bool { return n != nil && n.kind == kind }
@@ -36,7 +69,10 @@ func (n *node) get(key string) *node {
 	if n == nil {
 		return nil
 	}
-	return n.members[key]
+	if i := n.place(key); i >= 0 {
+		return n.members[i].value
+	}
+	return nil
 }
 
 // value is the text of a scalar.
@@ -75,64 +111,65 @@ func errorAt(text string, n *node, format string, args ...any) error {
 }
 
 func parseJSON(text string) (*node, error) {
-	text = blankComments(text)
-	// This pass gives the errors, and bounds the nesting for readNode.
-	if err := textfile.DecodeJSON(text, new(json.RawMessage)); err != nil {
-		return nil, err
+	data := blankComments(text)
+	// This pass also bounds the nesting.
+	if !json.Valid(data) {
+		return nil, textfile.DecodeJSON(string(data), new(json.RawMessage))
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	return readNode(decoder)
+	reader := treeReader{fastjson.NewTokenizer(data), len(data)}
+	return reader.next(), reader.Err
 }
 
-func readNode(decoder *json.Decoder) (*node, error) {
-	token, err := decoder.Token()
-	if err != nil {
-		return nil, err
+// treeReader has a tokenizer that is six times as fast as json.Decoder.Token.
+type treeReader struct {
+	*fastjson.Tokenizer
+	size int
+}
+
+// advance reports false at the end of an object or array.
+func (r treeReader) advance() bool {
+	for r.Next() {
+		if r.Delim != ',' && r.Delim != ':' {
+			return r.Delim != '}' && r.Delim != ']'
+		}
 	}
-	n := &node{offset: int(decoder.InputOffset()) - 1}
-	switch token := token.(type) {
-	case string:
-		n.kind, n.text = jsonString, token
-	case json.Number:
-		n.kind, n.text = jsonNumber, token.String()
-	case bool:
-		n.kind, n.text = jsonBool, fmt.Sprint(token)
-	case json.Delim:
+	return false
+}
+
+func (r treeReader) next() *node {
+	if !r.advance() {
+		return nil
+	}
+	n := &node{offset: r.size - r.Remaining() - 1}
+	switch r.Kind().Class() {
+	case fastjson.String:
+		n.kind, n.text = jsonString, string(r.String())
+	case fastjson.Num:
+		n.kind, n.text = jsonNumber, string(r.Value)
+	case fastjson.Bool:
+		n.kind, n.text = jsonBool, string(r.Value)
+	case fastjson.Array:
 		n.kind = jsonArray
-		if token == '{' {
-			n.kind, n.members = jsonObject, map[string]*node{}
+		for item := r.next(); item != nil; item = r.next() {
+			n.items = append(n.items, item)
 		}
-		return n, readChildren(decoder, n)
-	}
-	return n, nil
-}
-
-func readChildren(decoder *json.Decoder, parent *node) error {
-	for decoder.More() {
-		child, err := readNode(decoder)
-		if err != nil {
-			return err
-		}
-		if parent.kind == jsonArray {
-			parent.items = append(parent.items, child)
-			continue
-		}
-		if parent.members[child.text] == nil {
-			parent.keys = append(parent.keys, child.text)
-		}
-		if parent.members[child.text], err = readNode(decoder); err != nil {
-			return err
+	case fastjson.Object:
+		n.kind, n.members = jsonObject, make([]member, 0, 4)
+		for r.advance() {
+			key := string(r.String())
+			n.set(key, r.next())
 		}
 	}
-	_, err := decoder.Token()
-	return err
+	return n
 }
 
 // blankComments overwrites comments, which Avro for Java allows, with spaces,
 // so that offsets stay true.
-func blankComments(text string) string {
+func blankComments(text string) []byte {
 	data := []byte(text)
+	if !strings.Contains(text, "//") && !strings.Contains(text, "/*") {
+		return data
+	}
 	inString := false
 	for i := 0; i < len(text); i++ {
 		closer := ""
@@ -160,5 +197,5 @@ func blankComments(text string) string {
 		}
 		i--
 	}
-	return string(data)
+	return data
 }

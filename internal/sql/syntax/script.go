@@ -29,7 +29,7 @@ type script struct {
 	variables   map[string]string
 	substituted int
 	rescans     int
-	buffer      []token.Token
+	buffer      []token.Token // room for the next statement
 }
 
 // Statements parses a script. A statement that does not parse comes as Broken,
@@ -48,14 +48,19 @@ func Statements(dialect token.Dialect, text string) iter.Seq[Statement] {
 
 // scan returns the tokens up to the next semicolon, which becomes an End.
 func (s *script) scan() ([]token.Token, *Error) {
-	tokens := s.buffer[:0]
+	const bytesPerToken, slab = 4, 4096
+	if cap(s.buffer) == 0 {
+		s.buffer = make([]token.Token, 0, min(slab, (len(s.scanner.Text)-s.scanner.Offset)/bytesPerToken+1))
+	}
+	tokens := s.buffer
 	var err *Error
 	for {
 		t := s.scanner.Next()
 		switch {
 		case t.Kind == token.End || t.Is(";"):
-			s.buffer = append(tokens, token.Token{Offset: t.Offset, Hint: t.Hint})
-			return slices.Clone(s.buffer), err
+			tokens = append(tokens, token.Token{Offset: t.Offset, Hint: t.Hint})
+			s.buffer = tokens[len(tokens):]
+			return slices.Clip(tokens), err
 		case err != nil:
 		case len(tokens) == MaxTokens:
 			err = &Error{tokens[0].Offset, fmt.Sprintf("the statement is longer than the limit of %d tokens", MaxTokens)}
