@@ -73,7 +73,7 @@ func (p *poller) run(ctx context.Context) error {
 	}
 }
 
-func (p *poller) poll(ctx context.Context) (listing Listing, err error) {
+func guarded(ctx context.Context, poll func(context.Context) (Listing, error)) (listing Listing, err error) {
 	ctx, cancel := context.WithTimeout(ctx, longestPoll)
 	defer cancel()
 	defer func() {
@@ -81,42 +81,57 @@ func (p *poller) poll(ctx context.Context) (listing Listing, err error) {
 			listing, err = Listing{}, fmt.Errorf("internal error, please report it: %v", cause)
 		}
 	}()
-	return p.source.Poll(ctx)
+	return poll(ctx)
 }
 
 func (p *poller) round(ctx context.Context, emitter *stream.Emitter, known ledger) error {
-	started := time.Now()
-	listing, failure := p.poll(ctx)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if failure != nil {
-		listing = Listing{Records: listing.Records} // such as lag turning unknown
-	}
-	var batch []stream.Record
-	size := 0
-	for _, versions := range byThing(p.source.Name, listing.Snapshots) {
-		records, err := known.put(p.topic(), versions, started)
-		if err != nil {
-			listing.Warnings = append(listing.Warnings, fmt.Sprintf("left out %.200s: %v", versions[0].Thing, err))
+	started, out := time.Now(), &outbox{emitter: emitter}
+	var failure error
+	var listing Listing
+	var warnings []string
+	for poll := p.source.Poll; poll != nil; poll = listing.Rest {
+		if listing, failure = guarded(ctx, poll); ctx.Err() != nil {
+			return ctx.Err()
 		}
-		batch = append(batch, records...)
-		for _, record := range records {
-			size += len(record.Value)
+		if failure != nil {
+			listing = Listing{Records: listing.Records} // such as lag turning unknown
 		}
-		if size > transactionBytes {
-			if err := emitter.Publish(ctx, batch...); err != nil {
+		for _, versions := range byThing(p.source.Name, listing.Snapshots) {
+			records, err := known.put(p.topic(), versions, started)
+			if err != nil {
+				warnings = append(warnings, fmt.Sprintf("left out %.200s: %v", versions[0].Thing, err))
+			}
+			if err := out.add(ctx, records); err != nil {
 				return err
 			}
-			batch, size = nil, 0
 		}
 	}
-	batch = slices.Concat(batch, p.removals(listing, known), p.staleness(failure, known), listing.Records)
-	if err := emitter.Publish(ctx, append(batch, p.report(started, failure, listing.Warnings, len(known)))...); err != nil {
+	last := slices.Concat(out.records, p.removals(listing, known), p.staleness(failure, known), listing.Records)
+	if err := emitter.Publish(ctx, append(last, p.report(started, failure, append(listing.Warnings, warnings...), len(known)))...); err != nil {
 		return err
 	}
 	p.Metrics.observe(p.status, time.Since(started))
 	return nil
+}
+
+// outbox cuts a round's records into transactions, between things.
+type outbox struct {
+	emitter *stream.Emitter
+	records []stream.Record
+	size    int
+}
+
+func (o *outbox) add(ctx context.Context, records []stream.Record) error {
+	o.records = append(o.records, records...)
+	for _, record := range records {
+		o.size += len(record.Value)
+	}
+	if o.size <= transactionBytes {
+		return nil
+	}
+	full := o.records
+	o.records, o.size = nil, 0
+	return o.emitter.Publish(ctx, full...)
 }
 
 func (p *poller) topic() string {

@@ -44,6 +44,9 @@ type Listing struct {
 	Records []stream.Record
 	// Warnings name the parts that could not be read, while the rest could.
 	Warnings []string
+	// Rest, if set, continues a listing that is too large to hold at once. Only
+	// Snapshots counts beside it, and the last page's Gone knows all pages.
+	Rest func(ctx context.Context) (Listing, error)
 }
 
 // Complete is the Gone of a listing that lacks nothing.

@@ -3,14 +3,10 @@
 package scan
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/watershed/watershed/internal/extract"
@@ -31,6 +27,9 @@ type File struct {
 	Skipped string
 	// Unchanged lists the things of a file that a Watcher did not parse again.
 	Unchanged []string
+
+	named bool // by the user, and not found in a folder
+	info  fs.FileInfo
 }
 
 // ErrFolder is behind the Err of a path that could not be listed.
@@ -54,125 +53,32 @@ func (f File) Problems() (problems []fact.Problem) {
 
 // Read reads files and whole folders. One that fails never hides the others.
 func Read(paths []string, scope fact.Scope) []File {
-	return new(Watcher).Read(paths, scope)
-}
-
-// Watcher parses only the files whose text differs from its last reading. It
-// keeps digests, not snapshots, which could be as large as the graph.
-type Watcher struct{ last map[string]parsed }
-
-type parsed struct {
-	digest [sha256.Size]byte
-	things []string
-}
-
-// Read is like the function of that name.
-func (w *Watcher) Read(paths []string, scope fact.Scope) []File {
-	r := &reading{scope: scope, names: map[string]bool{}, visited: map[string]bool{}, before: w.last, now: map[string]parsed{}}
-	for _, path := range paths {
-		r.visit(path, "", true)
+	files := list(paths)
+	for i := range files {
+		files[i].read(func(text string) { files[i].parse(fact.File{Path: files[i].Name, Text: text, Scope: scope}) })
 	}
-	w.last = r.now
-	return r.files
+	return files
 }
 
-func (r *reading) parseIfChanged(file *File, text string) {
-	result := parsed{digest: sha256.Sum256([]byte(text))}
-	if before := r.before[file.Name]; before.digest == result.digest {
-		file.Unchanged, r.now[file.Name] = before.things, before
+// read passes on the text of a file that was listed, if it has any.
+func (f *File) read(use func(text string)) {
+	if f.Err != nil {
 		return
 	}
-	file.parse(fact.File{Path: file.Name, Text: text, Scope: r.scope})
-	for _, snapshot := range file.Snapshots {
-		result.things = append(result.things, snapshot.Thing)
-	}
-	if file.Err == nil && result.things != nil {
-		r.now[file.Name] = result
-	}
-}
-
-type reading struct {
-	scope   fact.Scope
-	files   []File
-	names   map[string]bool
-	visited map[string]bool // real paths, since links can form cycles
-
-	before, now map[string]parsed // by name
-}
-
-func (r *reading) visit(path, name string, named bool) {
-	info, err := os.Stat(path)
-	if err == nil && info.IsDir() && !r.first(path, "") {
-		return
-	}
-	var entries []fs.DirEntry
-	if err == nil && info.IsDir() {
-		entries, err = os.ReadDir(path)
-	}
+	text, err := textfile.Read(f.Path)
 	switch {
-	case err != nil && (named || info != nil || readable(path)):
-		r.files = append(r.files, File{Path: path, Name: name, Err: fmt.Errorf("%w: %w", ErrFolder, errors.Unwrap(err))})
+	case err != nil && !f.named && extension(f.Path) == ".txt":
+		f.Skipped = err.Error()
 	case err != nil:
-	case info.IsDir():
-		for _, entry := range entries {
-			// Hidden entries are editors' and tools' files, and a ConfigMap's other copies.
-			if !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" {
-				r.visit(filepath.Join(path, entry.Name()), strings.TrimPrefix(name+"/"+entry.Name(), "/"), false)
-			}
-		}
-	case named:
-		r.file(path, filepath.Base(path), true)
-	case info.Mode().IsRegular() && readable(path):
-		r.file(path, name, false)
-	}
-}
-
-// first goes by a folder's real path and a file's own name: two links to one
-// schema file stand for two subjects.
-func (r *reading) first(folder, file string) bool {
-	if absolute, err := filepath.Abs(folder); err == nil {
-		folder = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		folder = resolved
-	}
-	path := filepath.Join(folder, file)
-	defer func() { r.visited[path] = true }()
-	return !r.visited[path]
-}
-
-func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
-
-func readable(path string) bool { return slices.Contains(extract.Extensions(), extension(path)) }
-
-func (r *reading) file(path, name string, named bool) {
-	if !r.first(filepath.Dir(path), filepath.Base(path)) {
-		return
-	}
-	name = strings.ToValidUTF8(name, "?") // a snapshot is JSON
-	if r.names[name] {
-		name = strings.ToValidUTF8(filepath.ToSlash(path), "?")
-	}
-	for r.names[name] {
-		name = "./" + name
-	}
-	r.names[name] = true
-	file := File{Path: path, Name: name}
-	text, err := textfile.Read(path)
-	switch {
-	case err != nil && !named && extension(path) == ".txt":
-		file.Skipped = err.Error()
-	case err != nil:
-		file.Err = err
+		f.Err = err
 	case strings.TrimSpace(text) == "":
-		file.Skipped = emptyFile
+		f.Skipped = emptyFile
 	default:
-		r.parseIfChanged(&file, text)
+		use(text)
 	}
-	if named && file.Skipped != "" {
-		file.Err = errors.New(file.Skipped)
+	if f.named && f.Skipped != "" {
+		f.Err = errors.New(f.Skipped)
 	}
-	r.files = append(r.files, file)
 }
 
 func (f *File) parse(file fact.File) {

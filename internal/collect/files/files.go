@@ -19,43 +19,73 @@ import (
 // DefaultInterval is short, since people wait to see an edit.
 const DefaultInterval = 10 * time.Second
 
+// pageBytes bounds the snapshots that a poll holds at once.
+const pageBytes = 4 << 20
+
 // NewSource reads the paths anew at each poll, as scan does. That also works
 // where file events do not, as on network mounts and ConfigMaps.
 func NewSource(paths []string, scope fact.Scope, interval time.Duration) collect.Source {
 	var watcher scan.Watcher
 	return collect.Source{
 		Name: graph.FilesSource, Interval: interval, Reset: func() { watcher = scan.Watcher{} },
-		Poll: func(context.Context) (collect.Listing, error) { return list(watcher.Read(paths, scope)) },
+		Poll: func(ctx context.Context) (collect.Listing, error) {
+			r := &round{watcher: &watcher, scope: scope, waiting: watcher.List(paths), present: map[string]bool{}}
+			return r.page(ctx)
+		},
 	}
 }
 
-func list(files []scan.File) (collect.Listing, error) {
-	listing := collect.Listing{Snapshots: scan.Snapshots(files)}
-	var unsure []string
-	var unlisted error
-	unchanged := map[string]bool{}
-	for _, file := range files {
-		for _, thing := range file.Unchanged {
-			unchanged[thing] = true
+type round struct {
+	watcher *scan.Watcher
+	scope   fact.Scope
+	waiting []scan.File
+
+	present          map[string]bool // by thing
+	unsure, warnings []string
+	unlisted         error
+}
+
+func (r *round) page(context.Context) (collect.Listing, error) {
+	var listing collect.Listing
+	for size := 0; len(r.waiting) > 0; r.waiting = r.waiting[1:] {
+		if size > pageBytes {
+			listing.Rest = r.page
+			return listing, nil
 		}
-		for _, problem := range file.Problems() {
-			listing.Warnings = append(listing.Warnings, problem.String())
-		}
-		// Without a name, it is a configured path, and anything may have come from it.
-		if errors.Is(file.Err, scan.ErrFolder) && file.Name == "" {
-			unlisted = fmt.Errorf("%s %w", file.Path, file.Err)
-		}
-		if file.Unsure() {
-			unsure = append(unsure, file.Name, filepath.ToSlash(file.Path))
+		file := r.watcher.Load(r.waiting[0], r.scope)
+		r.note(file)
+		for _, snapshot := range file.Snapshots {
+			listing.Snapshots, size = append(listing.Snapshots, snapshot), size+len(snapshot.Body)
 		}
 	}
-	if unlisted != nil && len(listing.Snapshots)+len(unchanged) == 0 {
-		return collect.Listing{}, unlisted
+	if r.unlisted != nil && len(r.present) == 0 {
+		return collect.Listing{}, r.unlisted
 	}
-	if unlisted == nil {
-		listing.Gone = func(thing string) bool {
-			return !unchanged[thing] && !slices.ContainsFunc(unsure, func(name string) bool { return strings.HasPrefix(thing, name) })
-		}
+	if listing.Warnings = r.warnings; r.unlisted == nil {
+		listing.Gone = r.gone
 	}
 	return listing, nil
+}
+
+func (r *round) note(file scan.File) {
+	for _, thing := range file.Unchanged {
+		r.present[thing] = true
+	}
+	for _, snapshot := range file.Snapshots {
+		r.present[snapshot.Thing] = true
+	}
+	for _, problem := range file.Problems() {
+		r.warnings = append(r.warnings, problem.String())
+	}
+	// Without a name, it is a configured path, and anything may have come from it.
+	if errors.Is(file.Err, scan.ErrFolder) && file.Name == "" {
+		r.unlisted = fmt.Errorf("%s %w", file.Path, file.Err)
+	}
+	if file.Unsure() {
+		r.unsure = append(r.unsure, file.Name, filepath.ToSlash(file.Path))
+	}
+}
+
+func (r *round) gone(thing string) bool {
+	return !r.present[thing] && !slices.ContainsFunc(r.unsure, func(name string) bool { return strings.HasPrefix(thing, name) })
 }
