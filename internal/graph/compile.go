@@ -31,6 +31,7 @@ type Input struct {
 type compiler struct {
 	*Part
 	symbols  map[string]symbol
+	defined  map[definition]uint32
 	builder  strings.Builder
 	datasets map[string]*datasetDraft
 	jobs     map[string]*jobDraft
@@ -54,7 +55,8 @@ type jobDraft struct {
 func Compile(in Input) *Part {
 	c := &compiler{
 		Part:     &Part{id: in.ID, offsets: []uint32{0, 0}, header: header{Source: in.Source, Env: in.Env, Stamps: []Stamp{{}}}},
-		symbols:  map[string]symbol{"": 0},
+		symbols:  map[string]symbol{},
+		defined:  map[definition]uint32{},
 		datasets: map[string]*datasetDraft{},
 		jobs:     map[string]*jobDraft{},
 		flows:    map[[3]string]fact.Flow{},
@@ -88,6 +90,9 @@ func Compile(in Input) *Part {
 }
 
 func (c *compiler) intern(text string) symbol {
+	if text == "" {
+		return 0
+	}
 	s, ok := c.symbols[text]
 	if !ok {
 		s = symbol(len(c.offsets) - 1)
@@ -166,7 +171,7 @@ func addAttributes(into, more map[string]string) map[string]string {
 func (c *compiler) refer(dataset, path string) {
 	if d := c.dataset(dataset); c.validPath(path) {
 		known := d.paths[path]
-		known.Referred = true
+		known.Place |= 1
 		d.paths[path] = known
 	}
 }
@@ -180,20 +185,21 @@ func (c *compiler) addSchemas(schemas []fact.Schema) {
 			continue
 		}
 		d, origin := c.dataset(schema.Dataset), max(schema.Origin, fact.FromWriter)
-		d.Version = cmp.Or(d.Version, clip(schema.Version))
+		if d.Version = cmp.Or(d.Version, clip(schema.Version)); len(d.paths) == 0 {
+			d.paths = make(map[string]column, len(schema.Columns))
+		}
 		for _, col := range schema.Columns {
 			side := sideOf(col.Path)
 			if origin < d.Origins[side] || d.paths[col.Path].Def != 0 || !c.validPath(col.Path) {
 				continue
 			}
 			d.Origins[side] = origin
-			c.defs = append(c.defs, c.define(col))
-			d.paths[col.Path] = column{Def: uint32(len(c.defs))}
+			d.paths[col.Path] = column{Def: c.define(col), Place: 2 * uint32(len(d.paths))}
 		}
 	}
 }
 
-func (c *compiler) define(col fact.Column) definition {
+func (c *compiler) define(col fact.Column) uint32 {
 	def := definition{Type: c.intern(clip(col.Type)), Doc: c.intern(clip(col.Doc)), Since: c.intern(clip(col.Since)), Nullable: col.Nullable}
 	if col.Default || col.Symbols != nil || col.Formerly != nil || col.Tag != "" || col.Coverage != 0 || col.Recursive {
 		rare := col
@@ -201,7 +207,11 @@ func (c *compiler) define(col fact.Column) definition {
 		data, _ := json.Marshal(rare) // strings and a finite share
 		def.Rare = c.intern(string(data))
 	}
-	return def
+	if c.defined[def] == 0 {
+		c.defs = append(c.defs, def)
+		c.defined[def] = uint32(len(c.defs))
+	}
+	return c.defined[def]
 }
 
 func (c *compiler) addJob(in fact.Job) {
@@ -282,10 +292,10 @@ func (c *compiler) pathSet(paths []string) []string {
 
 func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
-func (c *compiler) referMappings(all []fact.Mapping) []fact.Mapping {
-	kept := make([]fact.Mapping, 0, len(all))
-	for _, m := range all {
-		if c.valid(m.From.Dataset, m.To.Dataset) && (m.Job == "" || c.valid(m.Job)) && c.validPath(m.From.Path) && c.validPath(m.To.Path) {
+func (c *compiler) referMappings(all []fact.Mapping) []*fact.Mapping {
+	kept := make([]*fact.Mapping, 0, len(all))
+	for i := range all {
+		if m := &all[i]; c.valid(m.From.Dataset, m.To.Dataset) && (m.Job == "" || c.valid(m.Job)) && c.validPath(m.From.Path) && c.validPath(m.To.Path) {
 			c.refer(m.From.Dataset, m.From.Path)
 			c.refer(m.To.Dataset, m.To.Path)
 			c.imply(m.From.Dataset, m.To.Dataset, m.Job, m.Confidence)
@@ -351,7 +361,7 @@ func (c *compiler) packRead(r fact.Read) read {
 
 // packMappings keeps, of two mappings with one identity, the surer, and then
 // the one that does more to the value, as that is what a reader must know.
-func (c *compiler) packMappings(all []fact.Mapping) {
+func (c *compiler) packMappings(all []*fact.Mapping) {
 	c.text = c.builder.String() // the paths, for findColumn
 	packed := make([]mapping, len(all))
 	for i, m := range all {

@@ -1,12 +1,10 @@
 package graph
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/watershed/watershed/codecs"
-	"github.com/watershed/watershed/internal/fact"
 )
 
 // state is an element at one moment; both fields are nil if it does not exist.
@@ -52,7 +50,8 @@ type transition struct {
 // what is added or updated, nodes before edges, then what is removed, edges
 // before nodes. Restamped lists the elements whose entry in g.restamped changed.
 func (g *Graph) replace(id string, part *Part, now int64) (changes []codecs.Change, restamped []element) {
-	transitions, places := g.affected(g.parts[id], part)
+	previous := g.parts[id]
+	transitions, slots := g.affected(previous, part)
 	for i := range transitions {
 		t := &transitions[i]
 		t.before = g.merged(t.key)
@@ -65,20 +64,24 @@ func (g *Graph) replace(id string, part *Part, now int64) (changes []codecs.Chan
 	for i := range transitions {
 		others[i] = transitions[i].settle(g.merged(transitions[i].key), now)
 	}
-	part.stamp(transitions, places)
+	part.stamp(transitions, slots)
 	for i, t := range transitions {
-		if g.keepStamp(t, others[i]) {
+		// What a first part brings has only that part's stamp, which spares a look.
+		if fresh := previous == nil && !t.before.exists(); !fresh && g.keepStamp(t, others[i]) {
 			restamped = append(restamped, t.key)
 		}
 	}
-	var changed []*transition
+	changed, count := make([]*transition, 0, len(transitions)), 0
 	for i := range transitions {
 		if transitions[i].changed {
 			changed = append(changed, &transitions[i])
+			if count++; transitions[i].key.kind == columnNode {
+				count++ // its BELONGS_TO edge
+			}
 		}
 	}
 	slices.SortStableFunc(changed, func(a, b *transition) int { return int(a.key.kind) - int(b.key.kind) })
-	changes = make([]codecs.Change, 0, 2*len(changed))
+	changes = make([]codecs.Change, 0, count)
 	for _, t := range changed {
 		if t.after.exists() {
 			changes = t.appendChanges(changes, now)
@@ -90,56 +93,6 @@ func (g *Graph) replace(id string, part *Part, now int64) (changes []codecs.Chan
 		}
 	}
 	return changes, restamped
-}
-
-// affected lists the elements that may differ once next replaces previous.
-func (g *Graph) affected(previous, next *Part) ([]transition, map[element]int) {
-	size := previous.size() + next.size()
-	transitions, places := make([]transition, 0, size), make(map[element]int, size)
-	add := func(key element, _ *uint32) {
-		if _, ok := places[key]; !ok {
-			places[key] = len(transitions)
-			transitions = append(transitions, transition{key: key})
-		}
-	}
-	next.eachElement(add)
-	previous.eachElement(add)
-	for _, part := range []*Part{next, previous} {
-		if part == nil {
-			continue
-		}
-		for _, d := range part.Datasets {
-			// A schema that counts decides about other parts' columns too.
-			if e := g.entity(d.UID); e.couldDefine(d.Origins) {
-				paths := map[string]struct{}{}
-				for _, m := range e.asDataset {
-					for c := m.dataset().Columns[0]; c < m.dataset().Columns[1]; c++ {
-						paths[m.part.path(c)] = struct{}{}
-					}
-				}
-				for _, path := range slices.Sorted(maps.Keys(paths)) {
-					add(columnElement(d.UID, path), nil)
-				}
-			}
-		}
-	}
-	return transitions, places
-}
-
-func (p *Part) size() int {
-	if p == nil {
-		return 0
-	}
-	return 2*len(p.Datasets) + len(p.Jobs) + len(p.columns) + len(p.mappings)
-}
-
-func (e *entity) couldDefine(origins [sides]fact.Origin) bool {
-	for side, origin := range origins {
-		if origin != 0 && origin >= e.origins[side] {
-			return true
-		}
-	}
-	return false
 }
 
 // settle compares the two states, and works out the stamp. It returns the
@@ -160,22 +113,22 @@ func (t *transition) settle(after state, now int64) (others Stamp) {
 	return others
 }
 
-func (p *Part) stamp(transitions []transition, places map[element]int) {
+func (p *Part) stamp(transitions []transition, slots []slot) {
 	if p == nil {
 		return
 	}
 	numbers := map[Stamp]uint32{{}: 0}
-	p.eachElement(func(key element, slot *uint32) {
-		t := &transitions[places[key]]
+	for _, slot := range slots {
+		t := &transitions[slot.transition]
 		if !t.after.exists() {
-			return // a column of a schema that does not count
+			continue // a column of a schema that does not count
 		}
 		if _, ok := numbers[t.stamp]; !ok {
 			numbers[t.stamp] = uint32(len(p.Stamps))
 			p.Stamps = append(p.Stamps, t.stamp)
 		}
-		*slot = numbers[t.stamp]
-	})
+		*slot.stamp = numbers[t.stamp]
+	}
 	p.bundle()
 }
 
@@ -183,7 +136,7 @@ func (p *Part) stamp(transitions []transition, places map[element]int) {
 // whether that record changed.
 func (g *Graph) keepStamp(t transition, others Stamp) bool {
 	old, had := g.restamped[t.key]
-	// A new edge has only the new part's stamp, which spares a look.
+	// An edge, unlike a column, is never new but through the new part.
 	implied := !t.after.exists() || others == t.stamp || (!t.key.isNode() && !t.before.exists()) ||
 		g.merged(t.key).swapStamp(Stamp{}) == t.stamp
 	if implied {
@@ -224,36 +177,4 @@ func change(before, after state, now int64) codecs.Change {
 		return codecs.Change{Op: codecs.Removed, At: now, Node: before.node, Edge: before.edge, Before: former}
 	}
 	return codecs.Change{Op: codecs.Updated, At: now, Node: after.node, Edge: after.edge, Before: former}
-}
-
-// Redefinition is a dataset's schema before and after a change of one part.
-type Redefinition struct {
-	Dataset                  string
-	Before, After            []fact.Column
-	PreviousVersion, Version string
-}
-
-// Redefinitions lists the schemas that would change if next replaced the part
-// of its id. A first schema and a change of the defining source are none.
-func (g *Graph) Redefinitions(next *Part) []Redefinition {
-	previous := g.parts[next.id]
-	if previous == nil {
-		return nil
-	}
-	var found []Redefinition
-	for i := range previous.Datasets {
-		was, e := &previous.Datasets[i], g.entity(previous.Datasets[i].UID)
-		j, ok := next.findDataset(was.UID)
-		if !ok {
-			continue
-		}
-		is := &next.Datasets[j]
-		counts := func(side int) bool {
-			return e.defines(mention{previous, i}, side) && is.Origins[side] == was.Origins[side]
-		}
-		if before, after := previous.defined(was, counts), next.defined(is, counts); !reflect.DeepEqual(before, after) {
-			found = append(found, Redefinition{was.UID, before, after, was.Version, is.Version})
-		}
-	}
-	return found
 }

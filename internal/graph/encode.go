@@ -1,97 +1,124 @@
 package graph
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime"
-	"sync"
-	"weak"
+	"math"
 )
 
-// encode writes the header as JSON, the strings, and the arrays in little-endian
-// order, each after its length. The layout of those structs is thus stored.
-func (p *Part) encode() []byte {
-	head, _ := json.Marshal(p.header) // strings and integers only
-	data := appendArray(appendArray(nil, head), []byte(p.text))
-	data = appendArray(appendArray(data, p.offsets), p.columns)
-	return appendArray(appendArray(appendArray(data, p.defs), p.uses), p.mappings)
+// layout is the stored form of a part's arrays: each has its length first, and
+// all numbers are varints. The header's JSON and the text precede them.
+func (p *Part) layout(c *coder) {
+	var end uint32
+	array(c, &p.offsets, func(offset *uint32) {
+		length := *offset - end // these repeat, and so compress
+		number(c, &length)
+		if end += length; c.decoding {
+			*offset = end
+		}
+	})
+	array(c, &p.columns, func(v *column) {
+		number(c, &v.Path)
+		number(c, &v.Def)
+		number(c, &v.Stamp)
+		number(c, &v.Place)
+	})
+	array(c, &p.defs, func(v *definition) {
+		number(c, &v.Type)
+		number(c, &v.Doc)
+		number(c, &v.Since)
+		number(c, &v.Rare)
+		flag(c, &v.Nullable)
+	})
+	array(c, &p.uses, func(v *use) {
+		number(c, &v.Path)
+		number(c, &v.Type)
+	})
+	array(c, &p.mappings, func(v *mapping) {
+		number(c, &v.From)
+		number(c, &v.To)
+		number(c, &v.Job)
+		number(c, &v.Expression)
+		number(c, &v.Stamp)
+		number(c, &v.Transform)
+		number(c, &v.Confidence)
+	})
 }
 
-func appendArray[T any](data []byte, array []T) []byte {
-	data, _ = binary.Append(binary.AppendUvarint(data, uint64(len(array))), binary.LittleEndian, array) // fixed-size types
+// coder appends values to data or, if decoding, takes them from it.
+type coder struct {
+	data            []byte
+	decoding, short bool
+}
+
+func number[T ~uint8 | ~uint32](c *coder, value *T) {
+	if !c.decoding {
+		c.data = binary.AppendUvarint(c.data, uint64(*value))
+		return
+	}
+	read, size := binary.Uvarint(c.data)
+	*value, c.data, c.short = T(read), c.data[max(size, 0):], c.short || size <= 0 || read > math.MaxUint32
+}
+
+func flag(c *coder, value *bool) {
+	var bit uint8
+	if *value {
+		bit = 1
+	}
+	if number(c, &bit); c.decoding {
+		*value = bit != 0
+	}
+}
+
+// length never exceeds the data that is left, so damage cannot ask for much memory.
+func (c *coder) length(count int) int {
+	length := uint32(count)
+	if number(c, &length); c.decoding && int(length) > len(c.data) {
+		c.short, length = true, 0
+	}
+	return int(length)
+}
+
+func array[T any](c *coder, values *[]T, each func(*T)) {
+	if length := c.length(len(*values)); c.decoding {
+		*values = make([]T, length)
+	}
+	for i := range *values {
+		each(&(*values)[i])
+	}
+}
+
+func (c *coder) take() (data []byte) {
+	length := c.length(0)
+	data, c.data = c.data[:length], c.data[length:]
 	return data
 }
 
-var errCutShort = errors.New("it is cut short")
-
-type decoder struct {
-	data []byte
-	err  error
-}
-
-func readArray[T any](d *decoder) []T {
-	length, n := binary.Uvarint(d.data)
-	if d.err != nil || n <= 0 || length > uint64(len(d.data)) {
-		d.err = errCutShort
-		return nil
-	}
-	array := make([]T, length)
-	used, err := binary.Decode(d.data[n:], binary.LittleEndian, array)
-	d.data, d.err = d.data[n+used:], err
-	return array
+func (p *Part) encode() []byte {
+	head, _ := json.Marshal(p.header) // strings and integers only
+	c := &coder{data: make([]byte, 0, len(head)+len(p.text)+8*(len(p.columns)+2*len(p.mappings)))}
+	c.length(len(head))
+	c.data = append(c.data, head...)
+	c.length(len(p.text))
+	c.data = append(c.data, p.text...)
+	p.layout(c)
+	return c.data
 }
 
 func decodePart(id string, data []byte) (*Part, error) {
-	d := &decoder{data: data}
-	head := readArray[byte](d)
-	p := &Part{
-		id: id, text: string(readArray[byte](d)), offsets: readArray[uint32](d), columns: readArray[column](d),
-		defs: readArray[definition](d), uses: readArray[use](d), mappings: readArray[mapping](d),
+	c := &coder{data: data, decoding: true}
+	head := c.take()
+	p := &Part{id: id, text: string(c.take())}
+	p.layout(c)
+	err := json.Unmarshal(head, &p.header)
+	if c.short {
+		err = errors.New("it is cut short")
 	}
-	if d.err == nil {
-		d.err = json.Unmarshal(head, &p.header)
-	}
-	if d.err != nil {
-		return nil, fmt.Errorf("decode the graph's part %s: %w", id, d.err)
+	if err != nil {
+		return nil, fmt.Errorf("decode the graph's part %s: %w", id, err)
 	}
 	p.index()
 	return p, nil
-}
-
-// Pool lets the fold and the view of one process hold a part once between
-// them. The zero Pool is ready for use.
-type Pool struct{ parts sync.Map } // poolKey to weak.Pointer[Part]
-
-type poolKey struct {
-	id  string
-	sum [sha256.Size]byte
-}
-
-func (pool *Pool) share(key poolKey, part *Part) {
-	pointer := weak.Make(part)
-	pool.parts.Store(key, pointer)
-	runtime.AddCleanup(part, func(key poolKey) { pool.parts.CompareAndDelete(key, pointer) }, key)
-}
-
-func (pool *Pool) encode(part *Part) []byte {
-	data := part.encode()
-	pool.share(poolKey{part.id, sha256.Sum256(data)}, part)
-	return data
-}
-
-func (pool *Pool) decode(id string, data []byte) (*Part, error) {
-	key := poolKey{id, sha256.Sum256(data)}
-	if held, ok := pool.parts.Load(key); ok {
-		if part := held.(weak.Pointer[Part]).Value(); part != nil {
-			return part, nil
-		}
-	}
-	part, err := decodePart(id, data)
-	if err == nil {
-		pool.share(key, part)
-	}
-	return part, err
 }

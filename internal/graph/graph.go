@@ -115,12 +115,14 @@ func (g *Graph) mention(part *Part, edit func([]mention, mention) []mention) {
 	}
 }
 
+var nothing entity
+
 // entity is empty for an unknown uid.
 func (g *Graph) entity(id string) *entity {
 	if e := g.entities[id]; e != nil {
 		return e
 	}
-	return &entity{}
+	return &nothing
 }
 
 func (g *Graph) setEntity(id string, e *entity) {

@@ -25,7 +25,9 @@ type provenance struct {
 func (p *provenance) add(part *Part, stamp uint32) { p.addStamp(part, part.Stamps[stamp]) }
 
 func (p *provenance) addStamp(part *Part, stamp Stamp) {
-	if !slices.Contains(p.sources, part.Source) {
+	if p.sources == nil {
+		p.sources = part.sources
+	} else if !slices.Contains(p.sources, part.Source) {
 		p.sources = append(p.sources, part.Source)
 	}
 	p.env, p.stamp = cmp.Or(p.env, part.Env), p.stamp.merge(stamp)
@@ -138,7 +140,7 @@ func (g *Graph) mergeColumn(ref fact.Ref) (codecs.Node, bool) {
 	}
 	if !from.found() {
 		for _, m := range e.asDataset {
-			if i, ok := m.part.seek(m.dataset(), ref.Path); ok && m.part.columns[i].Referred {
+			if i, ok := m.part.seek(m.dataset(), ref.Path); ok && m.part.columns[i].referred() {
 				from.add(m.part, m.part.columns[i].Stamp)
 			}
 		}

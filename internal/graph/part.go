@@ -28,6 +28,7 @@ type Part struct {
 	// Derived when the part is built or decoded.
 	byTarget []uint32 // indexes into mappings, by To
 	bundles  []bundle
+	sources  []string // only Source, which all that has no other source shares
 }
 
 // header is the small, irregular remainder of a part, stored as JSON.
@@ -107,12 +108,16 @@ type flow struct {
 type column struct {
 	Path symbol
 	// Def is 1 plus an index into defs, or 0 if the part only refers to it.
-	Def      uint32
-	Stamp    uint32
-	Referred bool
+	Def   uint32
+	Stamp uint32
+	// Place is twice its position in the schema, plus 1 if the part refers to it.
+	Place uint32
 }
 
-// definition is a fact.Column. Rare holds, as JSON, the fields that most lack.
+func (c column) referred() bool { return c.Place&1 != 0 }
+
+// definition is a fact.Column but for its path, so that columns share it. Rare holds,
+// as JSON, the fields that most lack.
 type definition struct {
 	Type, Doc, Since, Rare symbol
 	Nullable               bool
@@ -249,7 +254,7 @@ func (p *Part) defined(d *dataset, wanted func(side int) bool) []fact.Column {
 			own = append(own, c)
 		}
 	}
-	slices.SortFunc(own, func(a, b column) int { return cmp.Compare(a.Def, b.Def) })
+	slices.SortFunc(own, func(a, b column) int { return cmp.Compare(a.Place, b.Place) })
 	columns := make([]fact.Column, len(own))
 	for i, c := range own {
 		columns[i] = p.definition(c)
@@ -259,6 +264,7 @@ func (p *Part) defined(d *dataset, wanted func(side int) bool) []fact.Column {
 
 // index derives what is not stored.
 func (p *Part) index() {
+	p.sources = []string{p.Source}
 	p.byTarget = make([]uint32, len(p.mappings))
 	for i := range p.byTarget {
 		p.byTarget[i] = uint32(i)

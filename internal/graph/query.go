@@ -231,7 +231,7 @@ func (e *entity) eachPath(visit func(string)) {
 	for _, m := range e.asDataset {
 		run := m.dataset().Columns
 		for _, c := range m.part.columns[run[0]:run[1]] {
-			if path := m.part.str(c.Path); c.Referred || e.defines(m, sideOf(path)) {
+			if path := m.part.str(c.Path); c.referred() || e.defines(m, sideOf(path)) {
 				visit(path)
 			}
 		}

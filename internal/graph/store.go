@@ -33,15 +33,20 @@ func Stores(pool *Pool) (main, selfCheck Store) {
 	return Store{"graph/", pool}, Store{"selfcheck/", pool}
 }
 
-func (s Store) parts() stream.Blob { return stream.Blob{Prefix: s.Prefix + partRows} }
+func (s Store) parts() stream.Blob { return stream.Blob{Prefix: s.Prefix + partRows, Compressed: true} }
 
 // Load reads a whole graph.
 func (s Store) Load(table stream.Reader) (g *Graph, err error) {
 	g = New()
-	table.Scan(s.Prefix, func(key string, value []byte) bool {
-		err = s.Follow(g, stream.Update{Key: key, Value: value}, table)
-		return err == nil
-	})
+	err = s.parts().Each(table, func(id string, data []byte) error { return s.showPart(g, id, data) })
+	for _, rows := range []string{restampRows, staleRows, seqRow, rebuildRow} {
+		table.Scan(s.Prefix+rows, func(key string, value []byte) bool {
+			if err == nil {
+				err = s.Follow(g, stream.Update{Key: key, Value: value}, table)
+			}
+			return err == nil
+		})
+	}
 	return g, err
 }
 
@@ -72,6 +77,13 @@ func (s Store) Follow(g *Graph, update stream.Update, table stream.Reader) (err 
 
 func (s Store) followPart(g *Graph, id string, table stream.Reader) error {
 	data, err := s.parts().Get(table, id)
+	if err != nil {
+		return err
+	}
+	return s.showPart(g, id, data)
+}
+
+func (s Store) showPart(g *Graph, id string, data []byte) (err error) {
 	var part *Part
 	if data != nil {
 		part, err = s.Pool.decode(id, data)

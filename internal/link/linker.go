@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/graph"
 	"github.com/watershed/watershed/internal/stream"
@@ -27,9 +29,9 @@ import (
 const Levels = 64
 
 // The linker's rows in the graph table, all by snapshot key.
-func snapshotRows() stream.Blob { return stream.Blob{Prefix: "snapshot/"} }
+func snapshotRows() stream.Blob { return stream.Blob{Prefix: "snapshot/", Compressed: true} }
 func entryRows() stream.Blob    { return stream.Blob{Prefix: "link/"} }
-func valueRows() stream.Blob    { return stream.Blob{Prefix: "offer/"} } // and hash
+func valueRows() stream.Blob    { return stream.Blob{Prefix: "offer/", Compressed: true} } // and hash
 
 // Extractors has the extractor of each kind but fact.Plain.
 type Extractors map[fact.Kind]fact.Extractor
@@ -38,39 +40,29 @@ type Extractors map[fact.Kind]fact.Extractor
 // values stay in the table.
 type Linker struct {
 	extractors Extractors
-	entries    map[string]entry
-	offers     map[string]map[string][]offer  // by key, then by snapshot
-	askers     map[string]map[string]struct{} // likewise
+	entries    map[string]*entry
+	offers     roster
+	askers     roster
 	queue      []string
 	queued     map[string]bool
 	decoded    memo
 }
 
-// entry is what the last linking of a snapshot asked and offered.
-type entry struct {
-	Fingerprint string   `json:"fingerprint"`
-	Asked       []string `json:"asked,omitempty"`
-	Offers      []offer  `json:"offers,omitempty"`
-}
-
 // Load reads the linker's state from the table.
 func Load(table stream.Reader, extractors Extractors) (*Linker, error) {
-	l := &Linker{
-		extractors: extractors, entries: map[string]entry{}, queued: map[string]bool{},
-		offers: map[string]map[string][]offer{}, askers: map[string]map[string]struct{}{},
-	}
+	l := &Linker{extractors: extractors, entries: map[string]*entry{}, queued: map[string]bool{}, offers: roster{}, askers: roster{}}
 	return l, entryRows().Each(table, func(id string, data []byte) error {
-		var e entry
-		if err := json.Unmarshal(data, &e); err != nil {
+		e := &entry{id: id}
+		if err := json.Unmarshal(data, e); err != nil {
 			return fmt.Errorf("decode the links of %s: %w", id, err)
 		}
-		l.index(id, e)
+		l.index(e)
 		return nil
 	})
 }
 
 // Fingerprint is that of the stored snapshot of a key, or "".
-func (l *Linker) Fingerprint(id string) string { return l.entries[id].Fingerprint }
+func (l *Linker) Fingerprint(id string) string { return l.entry(id).Fingerprint }
 
 // IDs are the sorted keys of the stored snapshots.
 func (l *Linker) IDs() []string { return slices.Sorted(maps.Keys(l.entries)) }
@@ -78,7 +70,7 @@ func (l *Linker) IDs() []string { return slices.Sorted(maps.Keys(l.entries)) }
 // Put stores and links a snapshot. On an error, nothing has changed.
 func (l *Linker) Put(tx *stream.Tx, snapshot fact.Snapshot, fingerprint string) (graph.Input, error) {
 	id := wire.Key(snapshot.Source, snapshot.Thing)
-	data, err := json.Marshal(snapshot)
+	data, err := fastjson.Marshal(snapshot)
 	if err != nil {
 		return graph.Input{}, err
 	}
@@ -100,7 +92,7 @@ func (l *Linker) start(table stream.Reader, id string, snapshot fact.Snapshot) *
 
 // Remove forgets a snapshot.
 func (l *Linker) Remove(tx *stream.Tx, id string) {
-	l.replace(tx, id, entry{})
+	l.replace(tx, &entry{id: id})
 	delete(l.entries, id)
 	snapshotRows().Delete(tx, id)
 	entryRows().Delete(tx, id)
@@ -128,7 +120,7 @@ func (l *Linker) Settle(tx *stream.Tx, relinked func(graph.Input) error) error {
 			err = json.Unmarshal(data, &snapshot)
 		}
 		if err == nil {
-			linked, err = l.link(tx, id, snapshot, l.entries[id].Fingerprint)
+			linked, err = l.link(tx, id, snapshot, l.Fingerprint(id))
 		}
 		if err == nil {
 			err = relinked(linked)
@@ -146,7 +138,8 @@ func (l *Linker) link(tx *stream.Tx, id string, snapshot fact.Snapshot, fingerpr
 	if err != nil {
 		return linked, err
 	}
-	e := entry{Fingerprint: fingerprint, Asked: slices.Sorted(maps.Keys(run.asked)), Offers: run.own}
+	e := &entry{id: id, Fingerprint: fingerprint, Asked: slices.Sorted(maps.Keys(run.asked)), Offers: slices.Clone(run.own)}
+	slices.SortStableFunc(e.Offers, func(a, b offer) int { return strings.Compare(a.Key, b.Key) })
 	data, err := json.Marshal(e)
 	if err != nil {
 		return linked, err
@@ -156,29 +149,26 @@ func (l *Linker) link(tx *stream.Tx, id string, snapshot fact.Snapshot, fingerpr
 			valueRows().Put(tx, o.row(id), run.values[o.Hash])
 		}
 	}
-	l.replace(tx, id, e)
+	l.replace(tx, e)
 	entryRows().Put(tx, id, data)
 	return linked, nil
 }
 
 // replace swaps a snapshot's entry, and queues those whose answers change.
-func (l *Linker) replace(tx *stream.Tx, id string, next entry) {
-	previous := l.entries[id]
-	had, has := byKey(previous.Offers), byKey(next.Offers)
+func (l *Linker) replace(tx *stream.Tx, next *entry) {
+	id, previous := next.id, l.entry(next.id)
 	answers := map[string]string{}
-	for _, offers := range []map[string][]offer{had, has} {
-		for key := range offers {
-			if !slices.Equal(had[key], has[key]) && len(l.askers[key]) > 0 {
-				answers[key] = l.timeline(key)
-			}
+	for _, o := range slices.Concat(previous.Offers, next.Offers) {
+		if _, done := answers[o.Key]; !done && len(l.askers[o.Key]) > 0 && !slices.Equal(previous.offersFor(o.Key), next.offersFor(o.Key)) {
+			answers[o.Key] = l.timeline(o.Key)
 		}
 	}
-	l.unindex(id, previous)
-	l.index(id, next)
+	l.eachKey(previous, roster.remove)
+	l.index(next)
 	for _, key := range slices.Sorted(maps.Keys(answers)) {
 		if !ranked(key) || answers[key] != l.timeline(key) {
-			for _, asker := range slices.Sorted(maps.Keys(l.askers[key])) {
-				l.Touch(asker)
+			for _, asker := range l.askers[key] {
+				l.Touch(asker.id)
 			}
 		}
 	}
@@ -191,46 +181,6 @@ func (l *Linker) replace(tx *stream.Tx, id string, next entry) {
 		if o.Inline == "" && !kept[o.Hash] {
 			valueRows().Delete(tx, o.row(id))
 		}
-	}
-}
-
-func byKey(offers []offer) map[string][]offer {
-	grouped := map[string][]offer{}
-	for _, o := range offers {
-		grouped[o.Key] = append(grouped[o.Key], o)
-	}
-	return grouped
-}
-
-func (l *Linker) index(id string, e entry) {
-	l.entries[id] = e
-	for key, offers := range byKey(e.Offers) {
-		file(l.offers, key, id, offers)
-	}
-	for _, key := range e.Asked {
-		file(l.askers, key, id, struct{}{})
-	}
-}
-
-func (l *Linker) unindex(id string, e entry) {
-	for _, o := range e.Offers {
-		unfile(l.offers, o.Key, id)
-	}
-	for _, key := range e.Asked {
-		unfile(l.askers, key, id)
-	}
-}
-
-func file[V any](index map[string]map[string]V, key, id string, value V) {
-	if index[key] == nil {
-		index[key] = map[string]V{}
-	}
-	index[key][id] = value
-}
-
-func unfile[V any](index map[string]map[string]V, key, id string) {
-	if delete(index[key], id); len(index[key]) == 0 {
-		delete(index, key)
 	}
 }
 

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/uid"
@@ -52,10 +53,10 @@ type held struct {
 
 // eachOffer sees the offers under way in place of the snapshot's stored ones.
 func (r *linking) eachOffer(key string, visit func(id string, o offer)) {
-	for id, offers := range r.offers[key] {
-		if id != r.id {
-			for _, o := range offers {
-				visit(id, o)
+	for _, e := range r.offers[key] {
+		if e.id != r.id {
+			for _, o := range e.offersFor(key) {
+				visit(e.id, o)
 			}
 		}
 	}
@@ -134,7 +135,7 @@ func (r *linking) record(offers []offer, level int) {
 }
 
 func newOffer[T any](r *linking, key string, rank fact.Origin, value T) offer {
-	data, err := json.Marshal(value)
+	data, err := fastjson.Marshal(value)
 	if err != nil {
 		data = []byte("null") // an export that is not JSON offers nothing
 	}
@@ -154,6 +155,20 @@ func offerEach[T any](r *linking, offers []offer, prefix string, values map[stri
 	return offers
 }
 
+func onSide(columns []fact.Column, side string) []fact.Column {
+	elsewhere := func(column fact.Column) bool { return uid.Side(column.Path) != side }
+	if !slices.ContainsFunc(columns, elsewhere) {
+		return columns
+	}
+	var kept []fact.Column
+	for _, column := range columns {
+		if !elsewhere(column) {
+			kept = append(kept, column)
+		}
+	}
+	return kept
+}
+
 // offersOf lists what facts, already renamed, tell other snapshots.
 func (r *linking) offersOf(facts fact.Facts) []offer {
 	var offers []offer
@@ -168,12 +183,8 @@ func (r *linking) offersOf(facts fact.Facts) []offer {
 	}
 	for _, schema := range facts.Schemas {
 		exists(schema.Dataset)
-		sides := map[string][]fact.Column{}
-		for _, column := range schema.Columns {
-			sides[uid.Side(column.Path)] = append(sides[uid.Side(column.Path)], column)
-		}
 		for _, side := range [][2]string{{"", valueColumnsKey}, {"key", keyColumnsKey}} {
-			if columns := sides[side[0]]; columns != nil {
+			if columns := onSide(schema.Columns, side[0]); len(columns) > 0 {
 				offers = append(offers, newOffer(r, side[1]+schema.Dataset, max(schema.Origin, fact.FromWriter), columns))
 			}
 		}

@@ -7,6 +7,9 @@ import (
 	"hash/crc32"
 	"slices"
 	"strconv"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 const (
@@ -16,7 +19,25 @@ const (
 
 // Blob is a range of keys whose values may have any size. A value is spread
 // over rows; its first row, at Prefix+key, changes whenever the value does.
-type Blob struct{ Prefix string }
+type Blob struct {
+	Prefix string
+	// Compressed values are packed once, and not again by each copy and each
+	// compaction of the cache.
+	Compressed bool
+}
+
+// The options are constants, so neither can fail.
+var (
+	packer = sync.OnceValue(func() *zstd.Encoder {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+			zstd.WithWindowSize(blobChunkBytes), zstd.WithEncoderCRC(false))
+		return encoder
+	})
+	unpacker = sync.OnceValue(func() *zstd.Decoder {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(1<<30))
+		return decoder
+	})
+)
 
 func (b Blob) chunkKey(key string, chunk uint32) string {
 	return "~" + b.Prefix + key + "/" + strconv.FormatUint(uint64(chunk), 10)
@@ -31,6 +52,9 @@ func furtherChunks(head []byte) uint32 {
 
 // Put writes the rows that differ.
 func (b Blob) Put(tx *Tx, key string, value []byte) {
+	if b.Compressed {
+		value = packer().EncodeAll(value, make([]byte, 0, len(value)/4))
+	}
 	first := value[:min(len(value), blobChunkBytes)]
 	var count uint32
 	for chunk := range slices.Chunk(value[len(first):], blobChunkBytes) {
@@ -82,6 +106,13 @@ func (b Blob) join(table Reader, key string, head []byte) ([]byte, error) {
 	}
 	if len(head) < blobHeadBytes || crc32.ChecksumIEEE(value) != binary.BigEndian.Uint32(head[4:]) {
 		return nil, fmt.Errorf("table row %q is damaged", b.Prefix+key)
+	}
+	if !b.Compressed {
+		return value, nil
+	}
+	value, err := unpacker().DecodeAll(value, nil)
+	if err != nil {
+		return nil, fmt.Errorf("unpack table row %q: %w", b.Prefix+key, err)
 	}
 	return value, nil
 }

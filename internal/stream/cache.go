@@ -158,7 +158,14 @@ func (s *shelf) Scan(prefix string, visit func(key string, value []byte) bool) {
 
 // write stores whole transactions, which end before the offset next.
 func (s *shelf) write(updates []Update, next int64) error {
+	const framing, markBytes = 12, 256
+	size := markBytes
+	for _, update := range updates {
+		size += framing + len(s.prefix) + len(update.Key) + len(update.Value)
+	}
+	// A batch grows by small steps, and loading an empty one is the way to size it.
 	var batch leveldb.Batch
+	_ = batch.Load(make([]byte, 0, size))
 	for _, update := range updates {
 		if update.Value == nil {
 			batch.Delete([]byte(s.prefix + update.Key))

@@ -60,9 +60,9 @@ func (e *Emitter) abort(ctx context.Context) {
 func (e *Emitter) Close() { e.client.Close() }
 
 func allToKafka(records []Record) []*kgo.Record {
-	out := make([]*kgo.Record, len(records))
+	now, all, out := time.Now(), make([]kgo.Record, len(records)), make([]*kgo.Record, len(records))
 	for i, record := range records {
-		out[i] = toKafka(record)
+		all[i], out[i] = toKafka(record, now), &all[i]
 	}
 	return out
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,6 +36,8 @@ type Runtime struct {
 	DeadLetters string
 	Log         *slog.Logger
 	Metrics     *Metrics
+
+	spareOutputs sync.Pool // of *[]Record, since growing one copies a large batch five times
 }
 
 // Metrics are the runtime's own health.
@@ -124,8 +127,8 @@ func choosePartition(record *kgo.Record, partitions int) int {
 	return int(^record.Partition) % partitions
 }
 
-func toKafka(record Record) *kgo.Record {
-	out := &kgo.Record{Topic: record.Topic, Value: record.Value, Partition: ^keyHash(record.Key)}
+func toKafka(record Record, now time.Time) kgo.Record {
+	out := kgo.Record{Topic: record.Topic, Value: record.Value, Partition: ^keyHash(record.Key)}
 	if record.Key != "" {
 		out.Key = []byte(record.Key)
 	}
@@ -133,7 +136,7 @@ func toKafka(record Record) *kgo.Record {
 		out.Partition = ^keyHash(record.PartitionKey)
 	}
 	// The output of an old input is stamped now, or retention would take it at once.
-	if age := time.Since(record.Time); age >= 0 && age < time.Hour {
+	if age := now.Sub(record.Time); age >= 0 && age < time.Hour {
 		out.Timestamp = record.Time
 	}
 	if len(record.Headers) > 0 {

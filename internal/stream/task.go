@@ -80,6 +80,9 @@ func Folded(table Reader, topic string) (topicID string, next int64) {
 
 func (t *task) begin() error {
 	t.tx, t.next, t.remaining, t.count, t.rejected = newTx(t.shelf), map[string]int64{}, map[string]int64{}, 0, nil
+	if spare, ok := t.rt.spareOutputs.Get().(*[]Record); ok {
+		t.tx.outputs = *spare
+	}
 	return t.prepare()
 }
 
@@ -193,6 +196,8 @@ func (t *task) records() []*kgo.Record {
 // end writes a committed batch to the cache, or forgets an aborted one.
 func (t *task) end(committed bool) error {
 	updates, lastRow := t.updates, t.lastRow
+	clear(t.tx.outputs)
+	t.rt.spareOutputs.Put(new(t.tx.outputs[:0]))
 	t.tx, t.updates, t.lastRow = nil, nil, nil
 	if !committed {
 		t.memory = nil

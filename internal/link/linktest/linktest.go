@@ -63,34 +63,12 @@ func Snapshots(t testing.TB, records []stream.Record) (snapshots []fact.Snapshot
 	return snapshots
 }
 
-type foldFunc func(tx *stream.Tx) error
-
-func (f foldFunc) Apply(tx *stream.Tx, _ stream.Record) error { return f(tx) }
-
 // Graph links snapshots in the order given.
 func Graph(t testing.TB, extractors link.Extractors, snapshots ...fact.Snapshot) *graph.Graph {
 	t.Helper()
-	g, table := graph.New(), stream.Memory{}
-	put := func(linked graph.Input) error {
-		g.Put(linked.ID, graph.Compile(linked))
-		return nil
-	}
-	batch, err := table.Fold(foldFunc(func(tx *stream.Tx) error {
-		linker, err := link.Load(table, extractors)
-		if err != nil {
-			return err
-		}
-		for _, snapshot := range snapshots {
-			linked, err := linker.Put(tx, snapshot, wire.Fingerprint(snapshot.Body))
-			if err != nil {
-				return err
-			}
-			_ = put(linked)
-		}
-		return linker.Settle(tx, put)
-	}), stream.Record{})
-	if err != nil || len(batch.Rejected) > 0 {
-		t.Fatal(err, batch.Rejected)
+	g := graph.New()
+	if err := link.Once(extractors, snapshots, func(linked graph.Input) { g.Put(linked.ID, graph.Compile(linked)) }); err != nil {
+		t.Fatal(err)
 	}
 	return g
 }
