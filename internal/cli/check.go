@@ -41,15 +41,14 @@ func checkCommand() *cobra.Command {
 	}
 	run := &checkRun{cmd: cmd, server: addServerFlags(cmd)}
 	format := formatFlag(cmd, "markdown")
-	failOn := choiceFlag(cmd, "fail-on", "fail only on what surely breaks, or on all that possibly does", "default", "breaking", "possible")
+	failOn := choiceFlag(cmd, "fail-on", "fail only on what surely breaks, or on all that possibly does", "breaking", "possible")
+	*failOn, cmd.Flag("fail-on").DefValue = "", "" // the default lies between the two
 	cluster := cmd.Flags().String("cluster", "", "name of the Kafka cluster that the files speak of (default: the only one known)")
-	cmd.Flags().StringArrayVar(&run.against, "against", nil, "old file or folder, in place of a server; may be repeated")
+	cmd.Flags().StringArrayVar(&run.against, "against", nil, "`PATH` of an old file or folder, in place of a server; may be repeated")
 	cmd.Flags().BoolVar(&run.complete, "complete", false, "the paths hold all files, so an old one that they lack was deleted (default: if a folder has the old one's name)")
 	cmd.Flags().BoolVar(&run.policy.ForbidStar, "forbid-star", false, "also fail on SELECT *")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if run.paths = paths; *failOn != "default" {
-			run.policy.FailOn = codecs.Severity(*failOn)
-		}
+		run.paths, run.policy.FailOn = paths, codecs.Severity(*failOn)
 		report, err := run.inCluster(*cluster)
 		if err != nil {
 			return err

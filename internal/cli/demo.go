@@ -74,7 +74,7 @@ func printInvitation(out term.Printer, url string, plant *demo.Plant) {
 	for _, step := range [][2]string{
 		{"Who is behind?", "lag"},
 		{"What breaks if this field turns from °C to °F?", "impact '" + demo.ConvertedField + "' --change meaning"},
-		{"Where does this dashboard's data come from?", "trace " + demo.StaleDashboard},
+		{"Why is this dashboard stale?", "trace " + demo.StaleDashboard},
 		{"Have the gateway rename temp to temperature, and watch the page:", "demo rename"},
 	} {
 		fmt.Fprintf(out, "\n%s\n  %s\n", step[0], out.Paint(term.Blue, os.Args[0]+" "+step[1]+at))

@@ -44,7 +44,8 @@ func topologyCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := config.Load(*file)
 		if err == nil {
-			err = c.State.Validate()
+			// Not the connection, whose files may lie on another machine.
+			err = config.State{Prefix: c.State.Prefix, Partitions: c.State.Partitions, Replication: c.State.Replication}.Validate()
 		}
 		if err != nil {
 			return err
