@@ -20,10 +20,8 @@ import (
 	"github.com/watershed/watershed/internal/restclient"
 )
 
-// DefaultInterval is the time between two polls.
-const DefaultInterval = 2 * time.Minute
-
 const (
+	defaultInterval  = 2 * time.Minute
 	parallelRequests = 8
 	rebalanceRetries = 3
 	rebalancePause   = 250 * time.Millisecond
@@ -37,9 +35,6 @@ type Config struct {
 
 // Validate connects to nothing.
 func (c Config) Validate() error {
-	if c.Interval < 0 {
-		return errors.New("interval must be positive")
-	}
 	_, err := restclient.New(c.Config)
 	return err
 }
@@ -54,7 +49,7 @@ func NewSource(config Config) (collect.Source, error) {
 	p := poller{config: config, client: client}
 	return collect.Source{
 		Name:     "connect/" + config.Name,
-		Interval: cmp.Or(config.Interval, DefaultInterval),
+		Interval: cmp.Or(config.Interval, defaultInterval),
 		Poll:     p.poll,
 		Close:    client.HTTP.CloseIdleConnections,
 	}, nil
@@ -111,10 +106,11 @@ func (p poller) poll(ctx context.Context) (collect.Listing, error) {
 }
 
 // list asks for the names apart, because the expanded listing silently leaves
-// out a connector that has no status yet. Workers before 2.3 do not expand.
+// out a connector that has no status yet. Workers before 2.3 do not expand,
+// and in 3.3 one connector whose plug-in is missing fails the whole with 500.
 func (p poller) list(ctx context.Context) (map[string]json.RawMessage, error) {
 	reply, err := get[json.RawMessage](ctx, p.client, "/connectors?expand=info&expand=status")
-	if err != nil {
+	if err != nil && restclient.Status(err) != http.StatusInternalServerError {
 		return nil, err
 	}
 	var expanded map[string]json.RawMessage

@@ -95,7 +95,7 @@ func TestPollGivesStatesAndTopicsWithoutSecrets(t *testing.T) {
 func TestFailedListingRemovesNothing(t *testing.T) {
 	for _, c := range []struct{ path, reply, want string }{
 		{expandedPath, "409", "rebalancing"},
-		{expandedPath, "500", "500"},
+		{"/connectors", "500", "500"},
 		{expandedPath, "hang", "GET /connectors"},
 		{expandedPath, "<html>sign in</html>", "unexpected reply"},
 		{"/connectors", "null", "no list"},
@@ -139,7 +139,7 @@ func TestBrokenConnectorIsKeptAndHidesNoOther(t *testing.T) {
 }
 
 func TestConnectorsThatAreNotExpandedAreAskedFor(t *testing.T) {
-	for _, expanded := range []string{`["c"]`, `{}`} {
+	for _, expanded := range []string{`["c"]`, `{}`, "500"} {
 		listing, err := poll(t, worker{"/connectors": `["c"]`, expandedPath: expanded, "/connectors/c": sinkInfo}, time.Minute)
 		if err != nil || len(listing.Snapshots) != 1 || !strings.Contains(string(listing.Snapshots[0].Body), "UNASSIGNED") {
 			t.Errorf("%s: listing %+v, error %v", expanded, listing, err)
