@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,14 +21,9 @@ import (
 	"github.com/watershed/watershed/internal/restclient"
 )
 
-// DefaultInterval is the time between two polls.
-const DefaultInterval = 2 * time.Minute
-
 const (
+	defaultInterval  = 2 * time.Minute
 	parallelRequests = 8
-	// Flink starts to fetch metrics when it is asked for them, and answers at
-	// once with what it has.
-	metricsPause = time.Second
 )
 
 // Config is one Flink cluster.
@@ -39,16 +34,14 @@ type Config struct {
 
 // Validate connects to nothing.
 func (c Config) Validate() error {
-	if _, err := restclient.New(c.Config); err != nil || c.Interval >= 0 {
-		return err
-	}
-	return errors.New("interval must be positive")
+	_, err := restclient.New(c.Config)
+	return err
 }
 
 // NewSource makes the source "flink/<name>".
 func NewSource(config Config) (collect.Source, error) {
 	config.Name = cmp.Or(config.Name, config.Cluster)
-	source := collect.Source{Name: "flink/" + config.Name, Interval: cmp.Or(config.Interval, DefaultInterval)}
+	source := collect.Source{Name: "flink/" + config.Name, Interval: cmp.Or(config.Interval, defaultInterval)}
 	client, err := restclient.New(config.Config)
 	if err != nil {
 		return source, fmt.Errorf("flink %q: %w", config.Name, err)
@@ -60,10 +53,10 @@ func NewSource(config Config) (collect.Source, error) {
 type poller struct {
 	client *restclient.Client
 	scope  fact.Scope
-	// plans holds what never changes for a job id.
-	plans map[string]*plan
-	// topics are the last seen for a job name. A job that restarts has no metrics for a while.
-	topics map[string][]flinkjob.Topic
+	// runs are those that the last poll looked at, by id. It is nil before the first.
+	runs map[string]*run
+	// jobs are the last snapshots, by name.
+	jobs map[string]flinkjob.Job
 }
 
 // run is one execution of a job.
@@ -78,33 +71,52 @@ type run struct {
 	err    error
 }
 
+func (r *run) path() string { return "/jobs/" + url.PathEscape(r.ID) }
+
 func (r *run) ended() bool {
-	return r.State == "FINISHED" || r.State == "CANCELED" || r.State == "FAILED"
+	return r.State == "FINISHED" || r.State == "CANCELED" || r.State == "FAILED" || r.State == "SUSPENDED"
 }
 
 func (p *poller) poll(ctx context.Context) (collect.Listing, error) {
-	overview, err := restclient.Get[struct{ Jobs *[]run }](ctx, p.client, "/jobs/overview")
+	overview, err := restclient.Get[struct{ Jobs []run }](ctx, p.client, "/jobs/overview")
 	if err != nil {
 		return collect.Listing{}, err
 	}
 	if overview.Jobs == nil {
 		return collect.Listing{}, errors.New("GET /jobs/overview: the reply has no list of jobs; is the url that of Flink's REST API?")
 	}
-	byName := current(*overview.Jobs)
+	byName := current(append(overview.Jobs, p.leftOut(ctx, overview.Jobs)...))
 	var group errgroup.Group
 	group.SetLimit(parallelRequests)
 	for _, runs := range byName {
 		for _, r := range runs {
 			group.Go(func() error {
-				r.err = p.inspect(ctx, r)
+				if r.err == nil {
+					r.err = p.inspect(ctx, r)
+				}
 				return ctx.Err()
 			})
 		}
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return collect.Listing{}, err
 	}
 	return p.listing(byName), nil
+}
+
+// leftOut finds the runs that still exist and are not listed. The overview
+// silently drops a job whose JobMaster is slow to answer (FLINK-40602).
+func (p *poller) leftOut(ctx context.Context, listed []run) (runs []run) {
+	for id, last := range p.runs {
+		if last.ended() || slices.ContainsFunc(listed, func(r run) bool { return r.ID == id }) {
+			continue
+		}
+		now, err := restclient.Get[run](ctx, p.client, last.path())
+		if restclient.Status(err) != http.StatusNotFound {
+			runs = append(runs, run{ID: id, Name: last.Name, State: cmp.Or(now.State, last.State), Start: last.Start, err: err})
+		}
+	}
+	return runs
 }
 
 // current groups runs by name, newest first: those that have not ended, or else the last one.
@@ -122,73 +134,60 @@ func current(runs []run) map[string][]*run {
 }
 
 func (p *poller) inspect(ctx context.Context, r *run) (err error) {
-	path := "/jobs/" + url.PathEscape(r.ID)
-	if r.plan = p.plans[r.ID]; r.plan == nil {
-		if r.plan, err = readPlan(ctx, p.client, path); err != nil {
-			return err
-		}
+	// An upgrade may keep the id, but not the time of the start.
+	if last := p.runs[r.ID]; last != nil && last.Start == r.Start && last.plan != nil {
+		r.plan = last.plan
+	} else if r.plan, err = readPlan(ctx, p.client, r.path()); err != nil {
+		return err
 	}
-	if r.State != "RUNNING" || r.plan.interactive {
-		return nil
+	if r.State == "RUNNING" && !r.plan.interactive {
+		r.topics, err = readTopics(ctx, p.client, r.path(), r.plan.sourceVertices)
 	}
-	for _, vertex := range r.plan.sourceVertices {
-		metrics, err := p.metrics(ctx, path+"/vertices/"+url.PathEscape(vertex)+"/metrics")
-		if err != nil && restclient.Status(err)/100 != 4 { // a proxy may hide metrics, which only a job without a file needs
-			return err
-		}
-		for _, metric := range metrics {
-			// <subtask>.<operator>.KafkaSourceReader.topic.<topic>.partition.<n>.currentOffset
-			parts := strings.Split(metric.ID, ".")
-			if at := slices.Index(parts, "topic"); at > 1 && at+2 < len(parts) && parts[at+2] == "partition" {
-				r.topics = append(r.topics, flinkjob.Topic{Operator: parts[1], Name: parts[at+1]})
-			}
-		}
-	}
-	return nil
-}
-
-type metric struct{ ID string }
-
-func (p *poller) metrics(ctx context.Context, path string) ([]metric, error) {
-	if metrics, err := restclient.Get[[]metric](ctx, p.client, path); err != nil || len(metrics) > 0 {
-		return metrics, err
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(metricsPause):
-	}
-	return restclient.Get[[]metric](ctx, p.client, path)
+	return err
 }
 
 // listing leaves a job that could not be read as it was last seen.
 func (p *poller) listing(byName map[string][]*run) collect.Listing {
 	var listing collect.Listing
-	listed, plans, topics := map[string]bool{}, map[string]*plan{}, map[string][]flinkjob.Topic{}
+	seen, jobs := map[string]*run{}, map[string]flinkjob.Job{}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		runs := byName[name]
-		job := flinkjob.Job{Name: redact.Text(name), ID: runs[0].ID, State: runs[0].State}
-		listed[job.Name], topics[name] = true, p.topics[name]
+		runs, name := byName[name], redact.Text(name)
+		for _, r := range runs {
+			seen[r.ID] = r
+		}
+		jobs[name] = p.jobs[name]
 		if i := slices.IndexFunc(runs, func(r *run) bool { return r.err != nil }); i >= 0 {
 			if !errors.Is(runs[i].err, errNoPlan) {
-				listing.Warnings = append(listing.Warnings, fmt.Sprintf("job %q: %v", job.Name, runs[i].err))
+				listing.Warnings = append(listing.Warnings, fmt.Sprintf("job %q: %v; keeping its last snapshot", name, runs[i].err))
 			}
-			continue
-		}
-		for _, r := range runs {
-			plans[r.ID], job.Topics = r.plan, append(job.Topics, r.topics...)
-			r.plan.addTo(&job)
-		}
-		slices.SortFunc(job.Topics, func(a, b flinkjob.Topic) int {
-			return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Operator, b.Operator))
-		})
-		if job.Topics != nil {
-			topics[name] = slices.Compact(job.Topics)
-		}
-		if job.Topics = topics[name]; !runs[0].plan.interactive {
-			listing.Snapshots = append(listing.Snapshots, fact.NewSnapshot(flinkjob.Kind, job.Name, p.scope, job))
+		} else if !runs[0].plan.interactive {
+			jobs[name] = jobOf(name, runs, p.jobs[name])
+			listing.Snapshots = append(listing.Snapshots, fact.NewSnapshot(flinkjob.Kind, name, p.scope, jobs[name]))
 		}
 	}
-	p.plans, p.topics = plans, topics
-	listing.Gone = func(thing string) bool { return !listed[thing] }
+	// A first poll knows no ids, and so cannot ask for what was left out.
+	first := p.runs == nil
+	listing.Gone = func(thing string) bool {
+		_, listed := jobs[thing]
+		return !listed && !first
+	}
+	p.runs, p.jobs = seen, jobs
 	return listing
+}
+
+// jobOf joins the runs of one name.
+func jobOf(name string, runs []*run, last flinkjob.Job) flinkjob.Job {
+	job := flinkjob.Job{Name: name, ID: runs[0].ID, State: runs[0].State, Namesakes: len(runs) - 1}
+	for _, r := range runs {
+		job.Topics = append(job.Topics, r.topics...)
+		r.plan.addTo(&job)
+	}
+	slices.SortFunc(job.Topics, func(a, b flinkjob.Topic) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Operator, b.Operator))
+	})
+	// A job that restarts has no metrics for a while.
+	if job.Topics = slices.Compact(job.Topics); job.Topics == nil && slices.Equal(job.SourceNames, last.SourceNames) {
+		job.Topics = last.Topics
+	}
+	return job
 }

@@ -24,10 +24,12 @@ import (
 const (
 	sqlJob = `{"vertices": [{"id": "v", "name": "Source: raw_in[1] -> Calc[2] -> o[3]: Writer -> o[3]: Committer"}], "plan": {"nodes": [{"description":
 		"[1]:TableSourceScan(table=[[default_catalog, default_database, raw_in]], fields=[v])<br/>+- [2]:Calc(select=[v], where=[(v &lt; 3)])<br/>   +- o[3]: Writer<br/>"}]}}`
-	streamJob = `{"vertices": [{"id": "v", "name": "Source: Events -> Map -> KafkaSink-out.clean: Writer"}], "plan": {"nodes": []}}`
+	streamJob = `{"vertices": [{"id": "v", "name": "Source: Events -> Map -> KafkaSink-out.clean: Writer"}], "plan": {"nodes": [{"description": "Source: Events<br/>"}]}}`
 	tables    = `CREATE TABLE raw_in (v INT) WITH ('connector' = 'kafka', 'topic' = 'in.raw', 'properties.group.id' = 'g');
 		CREATE TABLE o (v INT) WITH ('connector' = 'kafka', 'topic' = 'out.clean');`
 )
+
+const slow = `{"errors": ["Internal server error.", "AskTimeoutException"]}`
 
 type cluster struct {
 	sync.Map
@@ -37,7 +39,9 @@ type cluster struct {
 func newCluster(t *testing.T) *cluster {
 	c := &cluster{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if reply, ok := c.Load(r.URL.Path); ok {
+		if reply, ok := c.Load(r.URL.Path); reply == slow {
+			http.Error(w, slow, http.StatusInternalServerError)
+		} else if ok {
 			fmt.Fprint(w, reply)
 		} else {
 			http.Error(w, `{"errors": ["Not found"]}`, http.StatusNotFound)
@@ -123,11 +127,58 @@ func TestUnreadableJobIsKept(t *testing.T) {
 	c := newCluster(t)
 	c.run("a", sqlJob, "")
 	c.Delete("/jobs/a")
+	if c.poll(t).Gone("other") {
+		t.Error("the first poll removes a job that the overview may have left out")
+	}
 	if listing := c.poll(t); listing.Snapshots != nil || len(listing.Warnings) != 1 || listing.Gone("clean") || !listing.Gone("other") {
 		t.Errorf("%+v", listing)
 	}
 	c.Store("/jobs/overview", `{"status": "some other service"}`)
 	if _, err := c.Poll(t.Context()); err == nil {
 		t.Error("a reply without a list counts as an empty one")
+	}
+}
+
+func TestJobThatTheOverviewLeavesOutStaysUntilItIsUnknown(t *testing.T) {
+	c := newCluster(t)
+	c.run("a", sqlJob, "Source__raw_in[1]")
+	before := c.poll(t)
+	c.Store("/jobs/overview", `{"jobs": []}`)
+	c.Store("/jobs/a", slow)
+	if listing := c.poll(t); listing.Gone("clean") || len(listing.Warnings) != 1 {
+		t.Errorf("while it does not answer: %+v", listing)
+	}
+	c.Store("/jobs/a", sqlJob)
+	if listing := c.poll(t); len(listing.Snapshots) != 1 || !bytes.Equal(listing.Snapshots[0].Body, before.Snapshots[0].Body) {
+		t.Errorf("once it answers: %+v", listing)
+	}
+	c.Delete("/jobs/a")
+	if listing := c.poll(t); !listing.Gone("clean") || listing.Warnings != nil {
+		t.Errorf("once it is unknown: %+v", listing)
+	}
+}
+
+func TestUpgradeThatKeepsTheIDIsReadAgain(t *testing.T) {
+	c := newCluster(t)
+	c.run("a", sqlJob, "Source__raw_in[1]")
+	c.poll(t)
+	c.Store("/jobs/overview", `{"jobs": [{"jid": "a", "name": "clean", "state": "RUNNING", "start-time": 20}]}`)
+	c.Store("/jobs/a", streamJob)
+	c.Store("/jobs/a/vertices/v/metrics", `[{"id": "0.numRecordsIn"}]`)
+	if body := string(c.poll(t).Snapshots[0].Body); !strings.Contains(body, "Source: Events") || strings.Contains(body, "raw") {
+		t.Errorf("it keeps the old version's tables or topics: %s", body)
+	}
+}
+
+func TestRunningJobsOfOneNameAreWarnedOf(t *testing.T) {
+	c := newCluster(t)
+	c.run("a", streamJob, "Source__Events")
+	c.run("b", streamJob, "Source__Events")
+	for state, warning := range map[string]string{
+		"RUNNING":   "\nwarning: 2 running jobs have this name, and are shown as one; give each its own pipeline.name",
+		"SUSPENDED": "",
+	} {
+		c.Store("/jobs/overview", `{"jobs": [{"jid": "a", "name": "clean", "state": "RUNNING"}, {"jid": "b", "name": "clean", "state": "`+state+`"}]}`)
+		linktest.Expect(t, linked(t, c.poll(t), nil), pieced+warning)
 	}
 }

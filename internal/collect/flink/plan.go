@@ -40,7 +40,7 @@ func readPlan(ctx context.Context, client *restclient.Client, path string) (*pla
 	if err != nil {
 		return nil, err
 	}
-	if len(details.Vertices)+len(details.Plan.Nodes) == 0 {
+	if len(details.Plan.Nodes) == 0 {
 		return nil, errNoPlan
 	}
 	p := &plan{}
@@ -64,10 +64,10 @@ func readPlan(ctx context.Context, client *restclient.Client, path string) (*pla
 			p.job.Groups = append(p.job.Groups, value)
 		}
 	}
-	if restclient.Status(err)/100 == 4 {
-		err = nil // a proxy may hide a job's config, which is only a hint
+	if err != nil && restclient.Status(err)/100 != 4 { // a proxy may hide a job's config, which is only a hint
+		return nil, err
 	}
-	return p, err
+	return p, nil
 }
 
 func (p *plan) readOperators(chain string) {

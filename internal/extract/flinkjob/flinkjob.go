@@ -25,6 +25,8 @@ type Job struct {
 	Name  string `json:"name"`
 	ID    string `json:"id"`
 	State string `json:"state"`
+	// Namesakes counts the other jobs of this name that run now. The lists cover them all.
+	Namesakes int `json:"namesakes,omitempty"`
 	// Sources are the tables in its plan as catalog.database.table, and Sinks their bare names.
 	Sources []string `json:"sources,omitempty"`
 	Sinks   []string `json:"sinks,omitempty"`
@@ -54,6 +56,9 @@ func extract(live Job, scope fact.Scope, catalog fact.Catalog) fact.Facts {
 	job := fact.Job{
 		UID: flink.JobUID(s.Scope.Name, live.Name), Label: live.Name,
 		Attributes: map[string]string{"id": live.ID, "state": live.State},
+	}
+	if live.Namesakes > 0 {
+		s.Warnf(0, "%d running jobs have this name, and are shown as one; give each its own pipeline.name", live.Namesakes+1)
 	}
 	for _, group := range live.Groups {
 		s.Claim(fact.Claim{Member: uid.Group(scope.Cluster, group), Job: job.UID, Confidence: codecs.Inferred})
