@@ -4,22 +4,21 @@ package ksql
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"net/http"
 	"time"
 
 	"github.com/watershed/watershed/internal/collect"
 	"github.com/watershed/watershed/internal/extract/sqljob"
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/restclient"
-	"github.com/watershed/watershed/internal/sql/ksql"
-	"github.com/watershed/watershed/internal/sql/token"
 )
 
-// DefaultInterval is the time between two polls.
-const DefaultInterval = 2 * time.Minute
+const (
+	defaultInterval = 2 * time.Minute
+	// A server waits 10 s for each peer that is down before it lists the queries.
+	defaultTimeout = 30 * time.Second
+)
 
 // Config is one ksqlDB cluster.
 type Config struct {
@@ -29,22 +28,19 @@ type Config struct {
 
 // Validate connects to nothing.
 func (c Config) Validate() error {
-	_, err := NewSource(c)
+	_, err := restclient.New(c.Config)
 	return err
 }
 
 // NewSource makes the source "ksql/<name>".
 func NewSource(config Config) (collect.Source, error) {
+	config.Name, config.Timeout = cmp.Or(config.Name, config.Cluster), cmp.Or(config.Timeout, defaultTimeout)
 	client, err := restclient.New(config.Config)
-	if err == nil && config.Interval < 0 {
-		err = errors.New("interval must be positive")
-	}
 	if err != nil {
-		return collect.Source{}, err
+		return collect.Source{}, fmt.Errorf("ksql %q: %w", config.Name, err)
 	}
-	config.Name = cmp.Or(config.Name, config.Cluster)
 	return collect.Source{
-		Name: "ksql/" + config.Name, Interval: cmp.Or(config.Interval, DefaultInterval), Close: client.HTTP.CloseIdleConnections,
+		Name: "ksql/" + config.Name, Interval: cmp.Or(config.Interval, defaultInterval), Close: client.HTTP.CloseIdleConnections,
 		Poll: func(ctx context.Context) (collect.Listing, error) { return poll(ctx, client, config.Scope()) },
 	}, nil
 }
@@ -53,15 +49,6 @@ func NewSource(config Config) (collect.Source, error) {
 type entity struct {
 	Queries *[]query  `json:"queryDescriptions"`
 	Sources *[]source `json:"sourceDescriptions"`
-}
-
-type query struct {
-	ID             string
-	StatementText  string
-	QueryType      string
-	State          string
-	Group          string `json:"consumerGroupId"`
-	Sources, Sinks []string
 }
 
 // list runs a statement whose reply must hold the list that pick finds.
@@ -76,6 +63,17 @@ func list[T any](ctx context.Context, client *restclient.Client, statement strin
 	return *pick(entities[0]), nil
 }
 
+// describe avoids EXTENDED where it can: that fetches every query's offsets,
+// waits for peers, and fails as a whole. Servers before 0.17 have nothing else.
+func describe(ctx context.Context, client *restclient.Client, kind string) ([]source, error) {
+	pick := func(e entity) *[]source { return e.Sources }
+	sources, err := list(ctx, client, "DESCRIBE "+kind, pick)
+	if restclient.Status(err) == http.StatusBadRequest {
+		return list(ctx, client, "LIST "+kind+" EXTENDED", pick)
+	}
+	return sources, err
+}
+
 func poll(ctx context.Context, client *restclient.Client, scope fact.Scope) (collect.Listing, error) {
 	var listing collect.Listing
 	queries, err := list(ctx, client, "SHOW QUERIES EXTENDED", func(e entity) *[]query { return e.Queries })
@@ -83,8 +81,8 @@ func poll(ctx context.Context, client *restclient.Client, scope fact.Scope) (col
 		return listing, err
 	}
 	declarations := map[string]string{}
-	for _, statement := range []string{"LIST STREAMS EXTENDED", "LIST TABLES EXTENDED"} {
-		sources, err := list(ctx, client, statement, func(e entity) *[]source { return e.Sources })
+	for _, kind := range []string{"STREAMS", "TABLES"} {
+		sources, err := describe(ctx, client, kind)
 		if err != nil {
 			return listing, err
 		}
@@ -92,12 +90,18 @@ func poll(ctx context.Context, client *restclient.Client, scope fact.Scope) (col
 			declarations[source.Name] = source.declaration()
 		}
 	}
-	listed := map[string]bool{}
+	listed, inGroup := map[string]bool{}, map[string]int{}
+	for _, query := range queries {
+		inGroup[query.Group]++
+	}
 	for _, query := range queries {
 		if query.QueryType != "" && query.QueryType != "PERSISTENT" {
 			continue
 		}
 		listed[query.ID] = true
+		if inGroup[query.Group] > 1 {
+			query.Group = "" // a shared runtime's group is no one query's
+		}
 		if script, err := query.script(declarations); err != nil {
 			listing.Warnings = append(listing.Warnings, err.Error())
 		} else {
@@ -106,20 +110,4 @@ func poll(ctx context.Context, client *restclient.Client, scope fact.Scope) (col
 	}
 	listing.Gone = func(thing string) bool { return !listed[thing] }
 	return listing, nil
-}
-
-// script declares the query's streams as the server has them, then repeats its statement.
-func (q query) script(declarations map[string]string) (sqljob.Script, error) {
-	var text strings.Builder
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(q.Sources, q.Sinks)))) {
-		if declarations[name] == "" {
-			return sqljob.Script{}, fmt.Errorf("query %s uses %s, which the server does not list; it is kept as it was", q.ID, name)
-		}
-		text.WriteString(declarations[name])
-	}
-	text.WriteString(q.StatementText)
-	return sqljob.Script{
-		Dialect: token.KSQL, Text: sqljob.Redact(token.KSQL, text.String()),
-		Query: &ksql.Query{ID: q.ID, Group: q.Group, State: q.State},
-	}, nil
 }

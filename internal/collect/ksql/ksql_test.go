@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,20 +20,24 @@ import (
 	"github.com/watershed/watershed/internal/restclient"
 )
 
+const refused = `{"@type":"statement_error","error_code":40001}`
+
 // server answers each statement with the reply stored under it.
 func server(t *testing.T) (collect.Source, *sync.Map) {
 	replies := &sync.Map{}
-	for statement, file := range map[string]string{"SHOW QUERIES": "queries", "LIST STREAMS": "streams", "LIST TABLES": "tables"} {
+	for statement, file := range map[string]string{"SHOW QUERIES EXTENDED;": "queries", "DESCRIBE STREAMS;": "streams", "DESCRIBE TABLES;": "tables"} {
 		reply, err := os.ReadFile("testdata/" + file + ".json")
 		if err != nil {
 			t.Fatal(err)
 		}
-		replies.Store(statement+" EXTENDED;", string(reply))
+		replies.Store(statement, string(reply))
 	}
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct{ KSQL string }
 		_ = json.NewDecoder(r.Body).Decode(&request)
-		if reply, ok := replies.Load(request.KSQL); ok && r.Method == http.MethodPost && r.URL.Path == "/ksql" {
+		if reply, ok := replies.Load(request.KSQL); reply == refused {
+			http.Error(w, refused, http.StatusBadRequest)
+		} else if ok && r.Method == http.MethodPost && r.URL.Path == "/ksql" {
 			fmt.Fprint(w, reply)
 		} else {
 			http.Error(w, `{"@type":"generic_error","error_code":50302,"message":"Server is not ready"}`, http.StatusServiceUnavailable)
@@ -83,7 +88,7 @@ func TestQueryMergesWithItsFileAndGroup(t *testing.T) {
 
 func TestIncompleteRepliesRemoveNothing(t *testing.T) {
 	source, replies := server(t)
-	replies.Store("LIST TABLES EXTENDED;", `[{"sourceDescriptions": []}]`)
+	replies.Store("DESCRIBE TABLES;", `[{"sourceDescriptions": []}]`)
 	listing, err := source.Poll(t.Context())
 	if err != nil || listing.Snapshots != nil || len(listing.Warnings) != 1 || listing.Gone("CTAS_PEAKS_7") {
 		t.Errorf("a table that is not listed: %+v, %v", listing, err)
@@ -95,5 +100,53 @@ func TestIncompleteRepliesRemoveNothing(t *testing.T) {
 	replies.Clear()
 	if _, err := source.Poll(t.Context()); err == nil || !strings.Contains(err.Error(), "SHOW QUERIES EXTENDED: POST /ksql: 503") {
 		t.Error(err)
+	}
+}
+
+func TestSharedPausedAndSinklessQueries(t *testing.T) {
+	source, replies := server(t)
+	replies.Store("SHOW QUERIES EXTENDED;", `[{"queryDescriptions": [
+		{"id": "CST_PEAKS_1", "state": "RUNNING", "ksqlHostQueryStatus": {"a:8088": "PAUSED", "b:8088": "UNRESPONSIVE"},
+		 "consumerGroupId": "shared", "sources": ["PEAKS"], "sinks": [],
+		 "statementText": "CREATE SOURCE TABLE PEAKS (ID STRING PRIMARY KEY, SINCE BIGINT) WITH (KAFKA_TOPIC='k.PEAKS', VALUE_FORMAT='JSON');"},
+		{"id": "INSERTQUERY_2", "consumerGroupId": "shared", "sources": ["RAW"], "sinks": ["RAW"], "statementText": "INSERT INTO RAW SELECT * FROM RAW;"},
+		{"id": "INSERTQUERY_3", "sources": ["RAW"], "sinks": ["RAW"], "statementText": "INSERT INTO RAW SELECT * FROM RAW;"}]}]`)
+	listing, err := source.Poll(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	const unreported = "group://prod/_confluent-ksql-default_query_INSERTQUERY_3"
+	groups := linktest.Plain(fact.Facts{Jobs: []fact.Job{{UID: "group://prod/shared"}, {UID: unreported}}})
+	g := linktest.Graph(t, link.Extractors{sqljob.Kind: sqljob.Extract}, append(listing.Snapshots, groups)...)
+	if node, _ := g.Node("ksql://east/CST_PEAKS_1"); node.Attributes["state"] != "PAUSED" {
+		t.Errorf("%+v", node)
+	}
+	if lines := linktest.Lines(g); !slices.Contains(lines, "kafka://prod/k.PEAKS > ksql://east/CST_PEAKS_1 parsed all") {
+		t.Errorf("the source table's query reads nothing: %q", lines)
+	}
+	if !g.Has("group://prod/shared") || !slices.Contains(g.Members("ksql://east/INSERTQUERY_3"), unreported) {
+		t.Errorf("nodes %q", g.Entities())
+	}
+}
+
+func TestServerWithoutDescribeStreams(t *testing.T) {
+	source, replies := server(t)
+	for _, kind := range []string{"STREAMS", "TABLES"} {
+		reply, _ := replies.Swap("DESCRIBE "+kind+";", refused)
+		replies.Store("LIST "+kind+" EXTENDED;", reply)
+	}
+	if listing, err := source.Poll(t.Context()); err != nil || len(listing.Snapshots) != 1 {
+		t.Errorf("%+v, %v", listing, err)
+	}
+}
+
+func TestGroupOfAQuotedNameMergesWithItsFile(t *testing.T) {
+	const group = "group://prod/_confluent-ksql-default_query_CSAS_LOWER_5"
+	snapshots := linktest.Read(t, sqljob.Read, map[string]string{
+		"a.ksql": "CREATE STREAM a (n INT) WITH (KAFKA_TOPIC='a', FORMAT='JSON'); CREATE STREAM `lower` AS SELECT n FROM a;",
+	})
+	g := linktest.Graph(t, link.Extractors{sqljob.Kind: sqljob.Extract}, append(snapshots, linktest.Plain(fact.Facts{Jobs: []fact.Job{{UID: group}}}))...)
+	if !slices.Contains(g.Members("ksql://prod/CSAS_LOWER"), group) {
+		t.Errorf("nodes %q", g.Entities())
 	}
 }

@@ -3,30 +3,19 @@
 package ksql
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/watershed/watershed/codecs"
-	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/sql/lineage"
 	"github.com/watershed/watershed/internal/sql/script"
 	"github.com/watershed/watershed/internal/sql/syntax"
 	"github.com/watershed/watershed/internal/sql/token"
 	"github.com/watershed/watershed/internal/sql/value"
-	"github.com/watershed/watershed/internal/uid"
 )
 
 // typeMark keeps the names of types apart from those of streams.
 const typeMark = "type "
-
-// Query is a persistent query as a server lists it.
-type Query struct {
-	ID    string `json:"id"`
-	Group string `json:"group,omitempty"`
-	State string `json:"state,omitempty"`
-}
 
 type session struct {
 	script  *script.Script
@@ -47,7 +36,7 @@ func Run(s *script.Script, live *Query) {
 		return session.find(source.Table.Last(), source.Offset()).relation
 	}
 	if live != nil {
-		session.job("")
+		session.describeLive()
 	}
 	for statement := range syntax.Statements(token.KSQL, s.Text) {
 		session.execute(statement)
@@ -110,19 +99,11 @@ func (s *session) define(statement syntax.Statement) {
 	st, result := s.build(create, s.definition(name, statement), statement.Offset())
 	if result != nil {
 		s.job(queryID(create.Object, name)).Add(s.write(st, result, statement.Offset()))
+	} else if earlier != nil && s.live != nil {
+		// The query of a SOURCE TABLE keeps its rows for pull queries, and has no sink.
+		s.liveJob().Add(script.Insertion{Offset: statement.Offset(), Reads: earlier.relation.Reads, Unplaced: earlier.relation.Row.Leaves()})
 	}
 	s.store(st)
-}
-
-func queryID(object, name string) string {
-	if object == "TABLE" {
-		return "CTAS_" + name
-	}
-	return "CSAS_" + name
-}
-
-func insertID(options syntax.Options, sink string, sources []string) string {
-	return strings.ToUpper(cmp.Or(options["QUERY_ID"], "INSERTQUERY_"+sink+"_FROM_"+strings.Join(sources, "_")))
 }
 
 func (s *session) insert(insert *syntax.Insert, offset int) {
@@ -159,40 +140,6 @@ func (s *session) salvage(statement syntax.Statement) {
 	if broken.Selects || len(sources) > 0 {
 		insertion.Outputs = []lineage.Input{s.find(name, offset).dataset}
 		s.job(id).Add(insertion)
-	}
-}
-
-// job returns the job of a query. A file cannot know the number that the server
-// appends to an id, so its id lacks one, and the live query claims it.
-func (s *session) job(id string) *script.Job {
-	scope := s.script.Scope
-	if s.live == nil {
-		job := s.script.Job(uid.New("ksql", scope.Name, id), id)
-		group := "_confluent-ksql-*query_" + id
-		s.claim(uid.Group(scope.Cluster, group), job, codecs.Inferred)
-		for digit := range 10 {
-			s.claim(uid.Group(scope.Cluster, group+"_"+strconv.Itoa(digit)+"*"), job, codecs.Inferred)
-		}
-		return job
-	}
-	job := s.script.Job(uid.New("ksql", scope.Name, s.live.ID), s.live.ID)
-	if id != "" {
-		s.claim(uid.New("ksql", scope.Cluster, id), job, codecs.Parsed)
-		s.claim(uid.New("ksql", scope.Cluster, s.live.ID), job, codecs.Parsed) // for a QUERY_ID
-		return job
-	}
-	if s.live.State != "" {
-		job.Attributes["state"] = s.live.State
-	}
-	if s.live.Group != "" {
-		s.claim(uid.Group(scope.Cluster, s.live.Group), job, codecs.Declared)
-	}
-	return job
-}
-
-func (s *session) claim(member string, job *script.Job, confidence codecs.Confidence) {
-	if member != job.UID {
-		s.script.Claim(fact.Claim{Member: member, Job: job.UID, Confidence: confidence})
 	}
 }
 
