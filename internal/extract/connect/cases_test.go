@@ -106,6 +106,13 @@ func describe(facts fact.Facts) string {
 	return strings.Join(lines, "\n")
 }
 
+func TestStoredKeysAreUsed(t *testing.T) {
+	facts := run(t, "known: kafka://prod/t key /n\nconnector.class=S3SinkConnector\ns3.bucket.name=b\ntopics=t\nstore.kafka.keys=true")
+	if used := facts.Jobs[0].Reads[0].Fields; !slices.Equal(used, []fact.Use{{Path: "/n"}, {Path: "key"}}) {
+		t.Errorf("it uses %v", used)
+	}
+}
+
 func TestJobHasItsGroupStateAndSchema(t *testing.T) {
 	definition := Definition{Name: "load", State: "RUNNING", Tasks: []string{"RUNNING", "FAILED", "RUNNING"}, Config: map[string]string{
 		"connector.class": "FileStreamSink", "file": "/out", "topics": "t",

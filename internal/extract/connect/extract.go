@@ -87,12 +87,15 @@ func (j *job) runSink(sink func(*job, record)) {
 			sink(j, r)
 		}
 		if deadLetters != "" {
-			j.flow(topic, uid.Topic(j.cluster, deadLetters))
+			j.deadLetter(topic, deadLetters)
 		}
 	}
-	if deadLetters != "" {
-		j.writes[uid.Topic(j.cluster, deadLetters)] = codecs.Declared
-	}
+}
+
+// deadLetter notes that what fails of an input goes to a topic.
+func (j *job) deadLetter(input, topic string) {
+	j.flow(input, uid.Topic(j.cluster, topic))
+	j.writes[uid.Topic(j.cluster, topic)] = codecs.Declared
 }
 
 // useCluster follows a client that is pointed away from the worker's cluster.
@@ -237,7 +240,7 @@ func (j *job) attributes(direction string) map[string]string {
 	}
 	attributes := map[string]string{
 		"class": j.get("connector.class"), "direction": direction, "transforms": strings.Join(j.list("transforms"), ", "),
-		"state": j.definition.State, "tasks": strings.Join(tasks, ", "),
+		"file": j.definition.File, "state": j.definition.State, "tasks": strings.Join(tasks, ", "),
 	}
 	maps.DeleteFunc(attributes, func(_, value string) bool { return value == "" })
 	return attributes

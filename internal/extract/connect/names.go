@@ -15,6 +15,8 @@ const (
 	anyDate = "\x00" // in the record's dateFormat; "*" in a uid
 )
 
+const maxTopicLength = 249
+
 var (
 	starRun    = regexp.MustCompile(`[*\x00]+`)
 	dateLetter = regexp.MustCompile(`'[^']*'|[A-Za-z]`)
@@ -123,6 +125,16 @@ func (j *job) compile(compile compiler, key, text string) pattern {
 		j.compiled[id] = re
 	}
 	return pattern{j.compiled[id], text}
+}
+
+// replace expands the groups of a pattern that matches the whole name.
+func (j *job) replace(p pattern, key, name, replacement string) string {
+	replaced, err := p.re.ReplaceFirst(name, replacement)
+	if err != nil {
+		j.fail(key, "%s: %v", key, err)
+		return anyText
+	}
+	return replaced
 }
 
 // patterns reads a list in which "\," is a comma.

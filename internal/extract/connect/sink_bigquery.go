@@ -1,15 +1,17 @@
 package connect
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/watershed/watershed/internal/javaregex"
 	"github.com/watershed/watershed/internal/uid"
 )
 
 var bigQuerySink = connector{
 	name:    "BigQuery sink",
 	classes: "com.wepay.kafka.connect.bigquery.BigQuerySinkConnector",
-	keys:    "project defaultDataset datasets topic2TableMap sanitizeTopics sanitizeFieldNames kafkaKeyFieldName kafkaDataFieldName",
+	keys:    "project defaultDataset datasets topicsToTables topic2TableMap sanitizeTopics sanitizeFieldNames kafkaKeyFieldName kafkaDataFieldName",
 	sink:    writeBigQuery,
 	naming:  "the topic or `topic2TableMap`, in `defaultDataset`; a topic `dataset:table` picks both",
 }
@@ -31,16 +33,28 @@ func writeBigQuery(j *job, r record) {
 }
 
 func (j *job) bigQueryTable(topic string) string {
-	if mapped := j.pairs("topic2TableMap")[topic]; mapped != "" {
-		topic = mapped
-	}
-	dataset, table, picked := strings.Cut(topic, ":")
+	name := cmp.Or(j.pairs("topic2TableMap")[topic], j.byPattern("topicsToTables", topic), topic)
+	dataset, table, picked := strings.Cut(name, ":")
 	if !picked {
-		dataset, table = j.needed("defaultDataset", "datasets"), topic
-		dataset = dataset[strings.LastIndexByte(dataset, '=')+1:] // 1.x writes ".*=dataset"
+		table = name
+		if dataset = j.byPattern("datasets", topic); dataset == "" {
+			dataset = j.needed("defaultDataset")
+		}
 	}
-	if j.is("sanitizeTopics") {
+	// With a map, not even the topics that it lacks are made legal.
+	if j.is("sanitizeTopics") && j.get("topic2TableMap") == "" {
 		table = sanitize(table)
 	}
 	return dataset + "." + table
+}
+
+// byPattern reads a list "regex=replacement" of version 1.
+func (j *job) byPattern(key, topic string) string {
+	for _, entry := range splitList(j.name(key)) {
+		text, replacement, _ := strings.Cut(entry, "=")
+		if p := j.compile(javaregex.Compile, key, strings.TrimSpace(text)); p.matches(topic) {
+			return j.replace(p, key, topic, strings.TrimSpace(replacement))
+		}
+	}
+	return ""
 }

@@ -3,6 +3,7 @@ package connect
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/watershed/watershed/internal/uid"
@@ -53,24 +54,36 @@ func writeChanges(j *job, r record) {
 		value[0].shape = lost // it may be a change event, or a plain row
 		r.put(valueSide, value...)
 	}
-	j.keyColumns(&r, j.lower("primary.key.mode"), j.list("primary.key.fields"))
-	if include := fieldsForTopic(j.list("field.include.list"), r.topic); include != nil {
-		r.keepOnly(valueSide, include)
+	mode, named := j.lower("primary.key.mode"), j.list("primary.key.fields")
+	if mode == "kafka" {
+		named = nil // its three columns have fixed names
 	}
-	for _, name := range fieldsForTopic(j.list("field.exclude.list"), r.topic) {
-		r.take(uid.Child(valueSide, name))
+	keys := j.keyColumns(&r, mode, named)
+	if named == nil && mode != "kafka" && mode != "record_header" {
+		keys = nil // a key's fields are filtered too, unless they are named
 	}
-	j.writeRow(db.Table(strings.Split(table, ".")...), r, fold)
+	j.filterFields(&r, keys)
+	j.writeRow(sinkTable(db, strings.Split(table, ".")), r, fold)
 }
 
-// fieldsForTopic reads entries "field" and "topic:field".
-func fieldsForTopic(entries []string, topic string) (names []string) {
-	for _, entry := range entries {
-		if only, name, scoped := strings.Cut(entry, ":"); !scoped {
+// filterFields spares the keys. Of the two lists, only the excluding one counts.
+func (j *job) filterFields(r *record, keys []string) {
+	key := j.key("field.exclude.list", "field.include.list")
+	var names []string
+	for _, entry := range j.list(key) {
+		if topic, name, scoped := strings.Cut(entry, ":"); !scoped {
 			names = append(names, entry)
-		} else if only == topic {
-			names = append(names, name)
+		} else if strings.TrimSpace(topic) == r.topic {
+			names = append(names, strings.TrimSpace(name))
 		}
 	}
-	return names
+	if key == "field.include.list" {
+		r.keepOnly(valueSide, append(names, keys...))
+		return
+	}
+	for _, name := range names {
+		if !slices.Contains(keys, name) {
+			r.take(uid.Child(valueSide, name))
+		}
+	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const mongoSinkKeys = `database collection namespace.mapper change.data.capture.handler post.processor.chain
-	value.projection.type value.projection.list field.renamer.mapping document.id.strategy`
+	namespace.mapper.*.field value.projection.list field.renamer.mapping document.id.strategy`
 
 var mongoSink = connector{
 	name:      "MongoDB sink",
@@ -21,6 +21,8 @@ var mongoSink = connector{
 	naming:    "`database` and `collection`, by default the topic; `topic.override` changes them",
 }
 
+type mongoRename struct{ OldName, NewName string }
+
 func writeMongoDB(j *job, r record) {
 	keyOf := func(key string) string {
 		override := "topic.override." + r.topic + "." + key
@@ -29,11 +31,7 @@ func writeMongoDB(j *job, r record) {
 		}
 		return key
 	}
-	namespace := j.needed(keyOf("database")) + "." + cmp.Or(j.name(keyOf("collection")), r.topic)
-	if key := keyOf("namespace.mapper"); j.get(key) != "" && !strings.HasSuffix(j.get(key), "DefaultNamespaceMapper") {
-		j.warn(key, "%s picks collections from the data", j.get(key))
-		namespace = j.needed(keyOf("database")) + "." + anyText
-	}
+	namespace := j.mongoNamespace(&r, keyOf)
 	if strings.Contains(j.get(keyOf("document.id.strategy")), "Key") {
 		j.steer(r.get(keySide)...)
 	}
@@ -53,13 +51,35 @@ func writeMongoDB(j *job, r record) {
 	j.writeValue(uid.New("mongodb", j.host("mongodb", "connection.uri"), namespace), r)
 }
 
+func (j *job) mongoNamespace(r *record, keyOf func(string) string) string {
+	names := map[string]string{"database": j.needed(keyOf("database")), "collection": cmp.Or(j.name(keyOf("collection")), r.topic)}
+	switch mapper := j.get(keyOf("namespace.mapper")); {
+	case mapper == "", strings.HasSuffix(mapper, "DefaultNamespaceMapper"):
+	case strings.HasSuffix(mapper, "FieldPathNamespaceMapper"):
+		for _, part := range [...]string{"database", "collection"} {
+			for _, side := range [...][2]string{{"key", keySide}, {"value", valueSide}} {
+				if path := j.get(keyOf("namespace.mapper." + side[0] + "." + part + ".field")); path != "" {
+					j.steer(r.get(side[1] + pathOf(strings.Split(path, ".")...))...)
+					names[part] = anyText
+				}
+			}
+		}
+	default:
+		j.warn(keyOf("namespace.mapper"), "%s picks collections from the data", mapper)
+		names["collection"] = anyText
+	}
+	return names["database"] + "." + names["collection"]
+}
+
 func (j *job) postProcess(r *record, class string, keyOf func(string) string) {
 	var projected []string
 	for _, name := range j.list(keyOf("value.projection.list")) {
 		projected = append(projected, pathOf(strings.Split(name, ".")...))
 	}
 	switch name := class[strings.LastIndexByte(class, '.')+1:]; {
-	case name == "DocumentIdAdder", name == "KafkaMetaAdder", strings.HasSuffix(name, "KeyProjector"):
+	case name == "DocumentIdAdder", strings.HasSuffix(name, "KeyProjector"):
+	case name == "KafkaMetaAdder":
+		r.put("/topic-partition-offset", merged([]field{r.meta("topic", ""), r.meta("partition", ""), r.meta("offset", "")}, "string"))
 	case name == "AllowListValueProjector" || name == "WhitelistValueProjector", name == "BlockListValueProjector" || name == "BlacklistValueProjector":
 		if slices.ContainsFunc(projected, isPattern) {
 			j.warn(keyOf("value.projection.list"), "wildcards in a projection are not modelled; the edges are opaque")
@@ -75,11 +95,13 @@ func (j *job) postProcess(r *record, class string, keyOf func(string) string) {
 			r.put(valueSide, listed.fields...)
 		}
 	case name == "RenameByMapping":
-		var renames []struct{ OldName, NewName string }
+		var renames []mongoRename
 		if err := json.Unmarshal([]byte(cmp.Or(j.get(keyOf("field.renamer.mapping")), "[]")), &renames); err != nil {
 			j.warn(keyOf("field.renamer.mapping"), "field.renamer.mapping cannot be read; the edges are opaque: %v", err)
 			r.opaque = true
 		}
+		// A nested field is found under its parent's new name.
+		slices.SortStableFunc(renames, func(a, b mongoRename) int { return strings.Count(a.OldName, ".") - strings.Count(b.OldName, ".") })
 		for _, rename := range renames {
 			if old, inValue := strings.CutPrefix(rename.OldName, "value."); inValue {
 				names := strings.Split(old, ".")

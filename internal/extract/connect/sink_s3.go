@@ -9,7 +9,7 @@ import (
 var s3Sink = connector{
 	name:    "S3 sink",
 	classes: "io.confluent.connect.s3.S3SinkConnector S3_SINK",
-	keys:    "s3.bucket.name topics.dir partitioner.class partition.field.name timestamp.extractor timestamp.field",
+	keys:    "s3.bucket.name topics.dir partitioner.class partition.field.name timestamp.extractor timestamp.field store.kafka.keys",
 	sink:    writeS3,
 	naming:  "`s3.bucket.name`, `topics.dir` and the topic",
 }
@@ -29,6 +29,9 @@ func writeS3(j *job, r record) {
 	}
 	if j.get("timestamp.extractor") == "RecordField" {
 		j.steer(r.get(pathOf(strings.Split(j.or("timestamp.field", "timestamp"), ".")...))...)
+	}
+	if j.is("store.kafka.keys") {
+		j.use(r.get(keySide)...) // they go to objects of their own
 	}
 	j.writeValue(uid.New("s3", j.needed("s3.bucket.name"), strings.TrimPrefix(dir+"/"+r.topic, "/")), r)
 }

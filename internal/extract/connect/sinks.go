@@ -38,6 +38,15 @@ func (j *job) writeRow(dataset string, r record, rule func(string) string) {
 	j.write(dataset, r)
 }
 
+// sinkTable cuts a long name as PostgreSQL does.
+func sinkTable(db uid.Database, parts []string) string {
+	const longest = 63
+	if last := len(parts) - 1; db.Scheme == "postgres" && len(parts[last]) > longest {
+		parts[last] = strings.ToValidUTF8(parts[last][:longest], "")
+	}
+	return db.Table(parts...)
+}
+
 // keyColumns puts the primary key of a JDBC sink among the value's fields,
 // where it wins over a field of its name. It returns the key's names.
 func (j *job) keyColumns(r *record, mode string, names []string) []string {

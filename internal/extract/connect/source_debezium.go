@@ -1,8 +1,8 @@
 package connect
 
 import (
-	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,10 +11,8 @@ import (
 )
 
 const (
-	debeziumTopicKeys = `topic.prefix database.server.name topic.delimiter topic.naming.strategy topic.transaction transaction.topic
-		topic.heartbeat.prefix heartbeat.topics.prefix schema.history.internal.kafka.topic database.history.kafka.topic
-		database.include.list database.exclude.list database.whitelist database.blacklist `
-	debeziumKeys = debeziumTopicKeys + `database.port database.dbname database.names database.pdb.name message.key.columns
+	debeziumCommonKeys = debeziumTopicKeys + "database.include.list database.exclude.list database.whitelist database.blacklist "
+	debeziumKeys       = debeziumCommonKeys + `database.port database.dbname database.names database.pdb.name message.key.columns
 		schema.include.list schema.exclude.list schema.whitelist schema.blacklist
 		table.include.list table.exclude.list table.whitelist table.blacklist
 		column.include.list column.exclude.list column.whitelist column.blacklist
@@ -33,10 +31,13 @@ var (
 
 func debeziumRow(engine, scheme, naming, classes string) connector {
 	return connector{
-		name: "Debezium " + engine, classes: classes, addresses: "database.hostname", keys: debeziumKeys, naming: naming,
+		name: "Debezium " + engine, classes: classes, addresses: "database.hostname database.url", keys: debeziumKeys, naming: naming,
 		source: func(j *job) []record { return captureTables(j, scheme) },
 	}
 }
+
+// notInAvroName takes in "_", with which an escape starts.
+var notInAvroName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9]`)
 
 var systemSchemas = map[string][]string{
 	"postgres":  {"pg_catalog", "information_schema"},
@@ -62,7 +63,11 @@ func (j *job) debeziumTables(scheme, host, database, tableLevel string) []table 
 	known := slices.DeleteFunc(j.knownTables(uid.New(scheme, host, database), database), func(t table) bool {
 		return slices.Contains(systemSchemas[scheme], t.space)
 	})
-	tables := j.selectTables(known, j.debeziumFilter(spaceLevel), j.debeziumFilter(tableLevel))
+	spaces := j.debeziumFilter(spaceLevel)
+	if j.lower("capture.scope") == "database" { // MongoDB's
+		spaces.include = j.patterns(javaregex.CompileFold, "capture.target")
+	}
+	tables := j.selectTables(known, spaces, j.debeziumFilter(tableLevel))
 	if key := j.key(tableLevel+".include.list", tableLevel+".whitelist"); tables == nil {
 		j.warn(key, "its lists select no %s; their entries must match %s.%s", tableLevel, spaceLevel, tableLevel)
 	} else if slices.ContainsFunc(tables, func(t table) bool { return isPattern(t.String()) && !t.spare }) {
@@ -71,12 +76,21 @@ func (j *job) debeziumTables(scheme, host, database, tableLevel string) []table 
 	return tables
 }
 
-func captureTables(j *job, scheme string) (records []record) {
+// debeziumHost prefers the JDBC URL that the Oracle connector takes.
+func (j *job) debeziumHost(scheme string) string {
+	if db, ok := uid.ParseJDBC(j.get("database.url")); ok && scheme == "oracle" {
+		j.checkAddress("database.url")
+		return uid.Host(scheme, db.Host)
+	}
 	host := j.host("", "database.hostname")
 	if port := j.name("database.port"); port != "" && port != anyText {
 		host += ":" + port
 	}
-	host = uid.Host(scheme, host)
+	return uid.Host(scheme, host)
+}
+
+func captureTables(j *job, scheme string) (records []record) {
+	host := j.debeziumHost(scheme)
 	databases := []string{""}
 	if scheme != "mysql" {
 		databases = splitList(j.needed("database.dbname", "database.names"))
@@ -84,37 +98,20 @@ func captureTables(j *job, scheme string) (records []record) {
 	if key := j.key("database.pdb.name", "database.names"); j.get(key) != "" {
 		databases = splitList(j.name(key))
 	}
-	topicOf := j.debeziumNaming("database.server.name")
+	naming := j.debeziumNaming(scheme, "database.server.name")
 	for _, database := range databases {
 		for _, t := range j.debeziumTables(scheme, host, database, "table") {
-			parts := []string{t.space, t.name}
-			if j.get("database.names") != "" {
-				parts = []string{database, t.space, t.name}
-			}
 			dataset := uid.New(scheme, host, strings.TrimPrefix(database+"."+t.String(), "."))
-			r := j.valueRecord(dataset, topicOf(parts...), row)
+			r := j.valueRecord(dataset, naming.topic(database, t), row)
 			if r.spare = t.spare; !r.spare {
 				j.read(dataset)
 			}
 			j.keyByPrimaryKey(&r, t)
 			j.selectColumns(&r, t)
-			records = append(records, j.envelope(r, scheme))
+			records = append(records, envelope(naming.finish(r), scheme))
 		}
 	}
 	return records
-}
-
-// debeziumNaming also notes the topics that hold no table's rows.
-func (j *job) debeziumNaming(oldPrefixKey string) func(parts ...string) string {
-	prefix, delimiter := j.needed("topic.prefix", oldPrefixKey), cmp.Or(j.get("topic.delimiter"), ".")
-	j.bookkeeping = []string{
-		prefix, prefix + delimiter + cmp.Or(j.get("topic.transaction"), "transaction"), j.get("transaction.topic"),
-		cmp.Or(j.get("topic.heartbeat.prefix", "heartbeat.topics.prefix"), "__debezium-heartbeat") + delimiter + prefix,
-		j.get("schema.history.internal.kafka.topic", "database.history.kafka.topic"),
-	}
-	return func(parts ...string) string {
-		return notInTopic.ReplaceAllString(prefix+delimiter+strings.Join(parts, delimiter), "_")
-	}
 }
 
 // keyByPrimaryKey leaves the key's columns open, unless the config names them.
@@ -181,43 +178,18 @@ func (j *job) selectColumns(r *record, t table) {
 			})
 		}
 	}
-	if j.lower("field.name.adjustment.mode") == "avro" || j.is("sanitize.field.names") {
-		r.renameFields(valueSide, sanitize)
-		r.renameFields(keySide, sanitize)
-	}
+	r.adjustNames(j.settings)
 }
 
-// sourceFields are the fields of an envelope's source block: those of all
-// engines, then each engine's own.
-var sourceFields = map[string]string{
-	"":          "version connector name ts_ms:long ts_us:long ts_ns:long snapshot db sequence",
-	"postgres":  "schema table txId:long lsn:long xmin:long",
-	"mysql":     "table server_id:long gtid file pos:long row:int thread:long query",
-	"sqlserver": "schema table change_lsn commit_lsn event_serial_no:long",
-	"oracle":    "schema table txId scn commit_scn",
-	"mongodb":   "collection ord:int lsid txnNumber:long wallTime:long",
-}
-
-// envelope wraps a row in a change event.
-func (j *job) envelope(r record, scheme string) record {
-	columns := r.take(valueSide)
-	r.add("/before", columns...)
-	r.add("/after", columns...)
-	for _, block := range [...][2]string{
-		{"/source", sourceFields[""] + " " + sourceFields[scheme]},
-		{"/transaction", "id total_order:long data_collection_order:long"},
-		{"", "op ts_ms:long ts_us:long ts_ns:long"},
-	} {
-		for spec := range strings.FieldsSeq(block[1]) {
-			name, typ, _ := strings.Cut(spec, ":")
-			r.add(block[0], constant("/"+name, cmp.Or(typ, "string")))
-		}
+// adjustNames makes the names of fields legal for Avro, if the settings ask for it.
+func (r *record) adjustNames(s settings) {
+	rule := sanitize
+	switch mode := s.lower("field.name.adjustment.mode"); {
+	case mode == "avro_unicode":
+		rule = func(name string) string { return notInAvroName.ReplaceAllStringFunc(name, unicodeEscape) }
+	case mode != "avro" && !s.is("sanitize.field.names"):
+		return
 	}
-	switch strategy := j.get("topic.naming.strategy"); strings.TrimPrefix(strategy, "io.debezium.schema.") {
-	case "", "SchemaTopicNamingStrategy", "DefaultTopicNamingStrategy":
-	default:
-		j.warn("topic.naming.strategy", "%s is unknown; topics are named as by default, and the edges are opaque", strategy)
-		r.opaque, j.unsure = true, true
-	}
-	return r
+	r.renameFields(valueSide, rule)
+	r.renameFields(keySide, rule)
 }

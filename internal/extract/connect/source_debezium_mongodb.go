@@ -10,8 +10,8 @@ var debeziumMongoDB = connector{
 	name:      "Debezium MongoDB",
 	classes:   "io.debezium.connector.mongodb.MongoDbConnector",
 	addresses: "mongodb.connection.string mongodb.hosts",
-	keys: debeziumTopicKeys + `mongodb.name collection.include.list collection.exclude.list collection.whitelist
-		collection.blacklist field.exclude.list field.blacklist field.renames`,
+	keys: debeziumCommonKeys + `mongodb.name collection.include.list collection.exclude.list collection.whitelist
+		collection.blacklist field.exclude.list field.blacklist field.renames capture.scope capture.target cursor.pipeline`,
 	source: captureCollections,
 	naming: "`prefix.database.collection`; `after` is one JSON string until it is unwrapped",
 }
@@ -21,10 +21,10 @@ func captureCollections(j *job) (records []record) {
 	if _, members, named := strings.Cut(j.get("mongodb.hosts"), "/"); named && j.get("mongodb.connection.string") == "" {
 		host = uid.Host("mongodb", members) // after the replica set's name
 	}
-	topicOf := j.debeziumNaming("mongodb.name")
+	naming, reshaped := j.debeziumNaming("mongodb", "mongodb.name"), j.reshapes("cursor.pipeline")
 	for _, t := range j.debeziumTables("mongodb", host, "", "collection") {
-		r := j.valueRecord(uid.New("mongodb", host, t.String()), topicOf(t.space, t.name), tree)
-		r.spare, r.packed = t.spare, true
+		r := j.valueRecord(uid.New("mongodb", host, t.String()), naming.topic("", t), tree)
+		r.spare, r.packed, r.opaque = t.spare, true, reshaped
 		r.put("key/id", merged(r.known("/_id"), "string"))
 		for _, entry := range j.list("field.exclude.list", "field.blacklist") {
 			if path, ok := documentField(entry, t); ok {
@@ -37,7 +37,7 @@ func captureCollections(j *job) (records []record) {
 				r.put(uid.Child(path[:strings.LastIndexByte(path, '/')], name), r.take(path)...)
 			}
 		}
-		records = append(records, j.envelope(r, "mongodb"))
+		records = append(records, envelope(naming.finish(r), "mongodb"))
 	}
 	return records
 }

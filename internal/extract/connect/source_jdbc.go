@@ -2,6 +2,7 @@ package connect
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ var jdbcSource = connector{
 	classes:   "io.confluent.connect.jdbc.JdbcSourceConnector io.aiven.connect.jdbc.JdbcSourceConnector",
 	addresses: "connection.url",
 	keys: `topic.prefix query query.masked table.whitelist table.blacklist table.include.list table.exclude.list
-		schema.pattern catalog.pattern mode incrementing.column.name timestamp.column.name`,
+		schema.pattern catalog.pattern mode incrementing.column.name timestamp.column.name incrementing.column.mapping timestamp.columns.mapping`,
 	source: pollTables,
 	naming: "`topic.prefix` and the bare table name; with `query`, the prefix alone",
 }
@@ -51,13 +52,33 @@ func pollTables(j *job) (records []record) {
 		records = j.polledTables(db)
 	}
 	for _, r := range records {
-		for mode := range strings.SplitSeq(j.lower("mode"), "+") {
-			for _, name := range j.list(mode + ".column.name") {
+		for _, input := range r.inputs {
+			for _, name := range j.offsetColumns(input) {
 				j.steer(r.column(name)...)
 			}
 		}
 	}
 	return records
+}
+
+// offsetColumns are those by which a poll finds new rows. A mapping is a list
+// of "regex:column" or "regex:[column|column]".
+func (j *job) offsetColumns(dataset string) (names []string) {
+	_, _, full, _ := uid.Split(dataset)
+	_, withoutDatabase, _ := strings.Cut(full, ".")
+	for _, mode := range [...][2]string{{"incrementing", "incrementing.column.mapping"}, {"timestamp", "timestamp.columns.mapping"}} {
+		if !strings.Contains(j.lower("mode"), mode[0]) {
+			continue
+		}
+		names = append(names, j.list(mode[0]+".column.name")...)
+		mapping := j.pairs(mode[1])
+		for _, tables := range slices.Sorted(maps.Keys(mapping)) {
+			if p := j.compile(javaregex.Compile, mode[1], tables); p.matches(full) || p.matches(withoutDatabase) {
+				names = append(names, splitList(strings.ReplaceAll(strings.Trim(mapping[tables], "[]"), "|", ","))...)
+			}
+		}
+	}
+	return names
 }
 
 // column finds a column by a name that SQL reads in any letter case.

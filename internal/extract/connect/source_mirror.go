@@ -2,6 +2,7 @@ package connect
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,9 +16,10 @@ var mirrorSource = connector{
 	name:      "MirrorMaker 2",
 	classes:   mirrorClass,
 	addresses: "source.cluster.bootstrap.servers target.cluster.bootstrap.servers",
-	keys:      "source.cluster.alias target.cluster.alias topics.exclude topics.blacklist replication.policy.class replication.policy.separator enabled",
-	source:    mirrorTopics,
-	naming:    "`alias.topic`, or the same name under `IdentityReplicationPolicy`",
+	keys: `source.cluster.alias target.cluster.alias topics.exclude topics.blacklist topic.filter.class
+		replication.policy.class replication.policy.separator enabled`,
+	source: mirrorTopics,
+	naming: "`alias.topic`, or the same name under `IdentityReplicationPolicy`",
 }
 
 var mirrorBookkeeping = connector{
@@ -27,7 +29,9 @@ var mirrorBookkeeping = connector{
 	naming:  "nothing: their topics are bookkeeping",
 }
 
-const maxTopicLength = 249
+// neverMirrored is the rule of Kafka 4 (KAFKA-17200), for any separator. Before,
+// MirrorMaker also passed over users' topics that end in "internal".
+var neverMirrored = regexp.MustCompile(`^(__|\.)|^mm2.*[._-]internal$|[._-]checkpoints[._-]+internal$`)
 
 func mirrorTopics(j *job) (records []record) {
 	if j.lower("enabled") == "false" {
@@ -49,6 +53,10 @@ func mirrorTopics(j *job) (records []record) {
 		prefix = ""
 	default:
 		j.warn("replication.policy.class", "%s is unknown; topics are named as by default, and the edges are opaque", policy)
+		opaque, j.unsure = true, true
+	}
+	if filter := j.get("topic.filter.class"); filter != "" && !strings.HasSuffix(filter, "DefaultTopicFilter") {
+		j.warn("topic.filter.class", "%s is unknown; topics are selected as by default, and the edges are opaque", filter)
 		opaque, j.unsure = true, true
 	}
 	// A topic that has come through the target does not go back there.
@@ -87,9 +95,7 @@ func (j *job) mirroredTopics(cluster string, cycles func(string) bool) (topics [
 	exclude := j.patterns(javaregex.Compile, "topics.exclude", "topics.blacklist")
 	_, overridden := j.config[j.key("topics.exclude", "topics.blacklist")]
 	skipped := func(topic string) bool {
-		internal := strings.HasPrefix(topic, "__") || strings.HasPrefix(topic, ".") ||
-			strings.HasSuffix(topic, ".internal") || strings.HasSuffix(topic, "-internal")
-		return internal || !overridden && strings.HasSuffix(topic, ".replica") || exclude.match(topic) || cycles(topic)
+		return neverMirrored.MatchString(topic) || !overridden && strings.HasSuffix(topic, ".replica") || exclude.match(topic) || cycles(topic)
 	}
 	include := j.patterns(javaregex.Compile, "topics")
 	if _, set := j.config["topics"]; !set {

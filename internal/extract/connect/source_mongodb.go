@@ -15,13 +15,23 @@ var mongoSource = connector{
 	name:      "MongoDB source",
 	classes:   "com.mongodb.kafka.connect.MongoSourceConnector",
 	addresses: "connection.uri",
-	keys:      "database collection topic.prefix topic.suffix topic.separator topic.namespace.map topic.mapper publish.full.document.only pipeline",
-	source:    watchCollections,
-	naming:    "`prefix.database.collection.suffix`, or by `topic.namespace.map`",
+	keys: `database collection topic.prefix topic.suffix topic.separator topic.namespace.map topic.mapper publish.full.document.only pipeline
+		change.stream.document.key.as.key output.format.key heartbeat.topic.name
+		errors.tolerance mongo.errors.tolerance mongo.errors.deadletterqueue.topic.name`,
+	source: watchCollections,
+	naming: "`prefix.database.collection.suffix`, or by `topic.namespace.map`",
 }
 
 // reshapingStage is a stage of a pipeline that does more than select events.
 var reshapingStage = regexp.MustCompile(`\$(project|addFields|set|unset|replaceRoot|replaceWith|redact)\b`)
+
+func (j *job) reshapes(key string) bool {
+	found := reshapingStage.MatchString(j.get(key))
+	if found {
+		j.warn(key, "%s reshapes the events; the edges are opaque", key)
+	}
+	return found
+}
 
 func watchCollections(j *job) (records []record) {
 	host := j.host("mongodb", "connection.uri")
@@ -35,15 +45,28 @@ func watchCollections(j *job) (records []record) {
 	if wanted.spare = len(collections) > 0; !wanted.spare || len(j.definition.ActiveTopics) > 0 {
 		collections = append(collections, wanted)
 	}
-	opaque := reshapingStage.MatchString(j.get("pipeline")) || !strings.HasSuffix(cmp.Or(j.get("topic.mapper"), "DefaultTopicMapper"), "DefaultTopicMapper")
-	if opaque {
-		j.warn(j.key("topic.mapper", "pipeline"), "its pipeline or topic.mapper is not modelled; the edges are opaque")
+	opaque := j.reshapes("pipeline")
+	if mapper := j.get("topic.mapper"); mapper != "" && !strings.HasSuffix(mapper, "DefaultTopicMapper") {
+		j.warn("topic.mapper", "%s is unknown; topics are named as by default, and the edges are opaque", mapper)
+		opaque, j.unsure = true, true
 	}
+	// Unlike other sources, this one has a dead-letter topic.
+	var deadLetters string
+	if j.lower("mongo.errors.tolerance", "errors.tolerance") == "all" {
+		deadLetters = j.name("mongo.errors.deadletterqueue.topic.name", "errors.deadletterqueue.topic.name")
+	}
+	j.bookkeeping = []string{j.get("heartbeat.topic.name"), deadLetters}
 	for _, t := range collections {
 		r := j.valueRecord(uid.New("mongodb", host, t.String()), j.mongoTopic(t), tree)
 		r.spare, r.opaque = t.spare, opaque
+		id := r.known("/_id")
+		if j.lower("change.stream.document.key.as.key") != "false" && j.lower("output.format.key") != "schema" {
+			r.add("key/_id", merged(id, ""))
+		}
+		if deadLetters != "" && !r.spare {
+			j.deadLetter(r.inputs[0], deadLetters)
+		}
 		if !j.is("publish.full.document.only") {
-			id := r.known("/_id")
 			r.add("/fullDocument", r.take(valueSide)...)
 			r.add("/documentKey/_id", merged(id, ""))
 			r.add(valueSide, constant("/_id/_data", "string"), constant("/operationType", "string"),

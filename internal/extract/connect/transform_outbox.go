@@ -46,6 +46,9 @@ func outbox(s step, r *record) {
 		name, rest, _ := strings.Cut(placement, ":")
 		place, alias, _ := strings.Cut(rest, ":")
 		alias, _, _ = strings.Cut(alias, ":")
+		if s.lower(kind+".field.additional.missing") == "ignore" && event.get(pathOf("after", name)) == nil {
+			continue
+		}
 		switch fields := column(placements, name); strings.ToLower(place) {
 		case "header":
 			r.setHeader(cmp.Or(alias, name), fields...)

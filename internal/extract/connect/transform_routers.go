@@ -2,6 +2,7 @@ package connect
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/watershed/watershed/internal/javaregex"
@@ -37,9 +38,12 @@ func (s step) moveTo(r *record, topic string) {
 	}
 }
 
+// physicalTableField keeps the keys of merged tables apart.
+const physicalTableField = "__dbz__physicalTableIdentifier"
+
 func logicalRouter(s step, r *record) {
 	if s.route(r, "topic.regex", "topic.replacement") && s.lower("key.enforce.uniqueness") != "false" && r.has(keySide) {
-		name := "__dbz__physicalTableIdentifier"
+		name := physicalTableField
 		if s.name == "ToLogicalTopicRouter" {
 			name = "__dbz__sourceIdentifier"
 		}
@@ -54,9 +58,16 @@ func timestampRouter(s step, r *record) {
 	s.moveTo(r, strings.NewReplacer("${topic}", strings.ReplaceAll(r.topic, anyDate, anyText), "${timestamp}", anyDate).Replace(format))
 }
 
+var jsonPathStep = regexp.MustCompile(`\[["']([^"']+)["']\]|\.([^.\[]+)`)
+
 func extractTopic(s step, r *record) {
 	path := s.side
-	if name := s.get("field"); name != "" {
+	switch name := s.get("field"); {
+	case s.lower("field.format") == "json_path":
+		for _, part := range jsonPathStep.FindAllStringSubmatch(name, -1) {
+			path = uid.Child(path, part[1]+part[2])
+		}
+	case name != "":
 		path = uid.Child(path, name)
 	}
 	s.routeBy(r, r.get(path), anyText)

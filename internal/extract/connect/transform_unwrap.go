@@ -23,9 +23,9 @@ func unwrap(s step, r *record) {
 	if !r.mayBeEnvelope() {
 		return
 	}
-	envelope := r.clone()
-	s.job.steer(envelope.known("/op")...) // deletes are dropped or rewritten
-	if name := s.get("route.by.field"); name != "" {
+	envelope, document := r.clone(), s.name == "ExtractNewDocumentState"
+	s.job.steer(envelope.known("/op")...)                         // deletes are dropped or rewritten
+	if name := s.get("route.by.field"); name != "" && !document { // that class takes the setting and ignores it
 		s.routeBy(r, envelope.get(pathOf("after", name)), anyText)
 	}
 	r.put(valueSide, r.take("/after")...)
@@ -38,7 +38,11 @@ func unwrap(s step, r *record) {
 		r.setHeader(s.or("add.headers.prefix", "__")+name, fields...)
 	}
 	if strings.HasPrefix(s.lower("delete.tombstone.handling.mode", "delete.handling.mode"), "rewrite") {
-		r.put("/__deleted", constant("", "string"))
+		deleted := constant("", "string")
+		if document {
+			deleted.typ = "boolean"
+		}
+		r.put("/__deleted", deleted)
 	}
 }
 
@@ -79,6 +83,11 @@ func unwrapDocument(s step, r *record) {
 		})
 	}
 	r.packed = false
+	if r.mayBeEnvelope() {
+		document := record{fields: r.take("/after")}
+		document.adjustNames(s.settings)
+		r.add("/after", document.fields...)
+	}
 	unwrap(s, r)
 	if s.is("flatten.struct") {
 		r.flatten(valueSide, s.or("flatten.struct.delimiter", "_"))

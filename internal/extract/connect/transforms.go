@@ -32,7 +32,7 @@ const (
 	unwrapKeys = "add.fields add.fields.prefix add.headers add.headers.prefix route.by.field delete.handling.mode delete.tombstone.handling.mode"
 	routerKeys = "key.enforce.uniqueness key.field.name"
 	outboxKeys = "route.by.field route.topic.regex route.topic.replacement *.field.event.id *.field.event.key " +
-		"*.field.event.payload *.field.event.timestamp *.fields.additional.placement"
+		"*.field.event.payload *.field.event.timestamp *.field.additional.missing *.fields.additional.placement"
 )
 
 var transforms = []transform{
@@ -57,7 +57,7 @@ var transforms = []transform{
 	{"ToLogicalTopicRouter", inDebezium, false, "topic.regex topic.replacement", routerKeys, logicalRouter, "the same"},
 	{"ExtractNewRecordState", inDebezium, false, "", unwrapKeys, unwrap, "keeps `after`, and adds fields and headers"},
 	{"UnwrapFromEnvelope", inDebezium, false, "", unwrapKeys, unwrap, "the same"},
-	{"ExtractNewDocumentState", inMongoDB, false, "", unwrapKeys + " flatten.struct flatten.struct.delimiter", unwrapDocument, "the same for MongoDB"},
+	{"ExtractNewDocumentState", inMongoDB, false, "", unwrapKeys + " flatten.struct flatten.struct.delimiter field.name.adjustment.mode", unwrapDocument, "the same for MongoDB"},
 	{"EventRouter", []string{"io.debezium.transforms.outbox."}, false, "", outboxKeys, outbox, "makes an event of an outbox row"},
 	{"MongoEventRouter", inMongoDB, false, "", outboxKeys, outbox, "the same for MongoDB"},
 	{"HeaderToValue", inDebezium, false, "headers fields", "operation", headerToValue, "moves or copies headers to fields"},
@@ -65,7 +65,7 @@ var transforms = []transform{
 	{"PartitionRouting", []string{"io.debezium.transforms.partitions."}, false, "", "", noChange, "changes no field"},
 
 	{"TombstoneHandler", inConfluent, false, "", "", noChange, "changes no field"},
-	{"ExtractTopic", inConfluent, true, "", "field", extractTopic, "takes the topic, `*`, from a field"},
+	{"ExtractTopic", inConfluent, true, "", "field field.format", extractTopic, "takes the topic, `*`, from a field or header"},
 }
 
 // findTransform returns an empty row for a class that it does not know. A
@@ -74,6 +74,8 @@ func findTransform(class string) (row transform, side string) {
 	class, suffix, sided := strings.Cut(class, "$")
 	if suffix == "Key" {
 		side = keySide
+	} else if suffix == "Header" && strings.HasSuffix(class, "ExtractTopic") {
+		side = headerSide
 	} else if sided && suffix != "Value" {
 		return transform{}, side
 	}
