@@ -27,7 +27,7 @@ func Extract(snapshot fact.Snapshot, catalog fact.Catalog) (fact.Facts, error) {
 }
 
 func extract(t topology, scope fact.Scope, catalog fact.Catalog) (facts fact.Facts) {
-	job := fact.Job{UID: uid.New("streams", scope.Cluster, t.Application), OutputsKnown: true}
+	job := fact.Job{UID: uid.New("streams", scope.Cluster, t.Application), OutputsKnown: true, Attributes: map[string]string{"file": t.File}}
 	wiring := wire(t.Nodes)
 	outputs := map[string]bool{}
 	for _, n := range t.Nodes {

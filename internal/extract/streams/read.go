@@ -19,6 +19,7 @@ const maxNodes = 20000
 
 type topology struct {
 	Application string `json:"application"`
+	File        string `json:"file,omitempty"`
 	Nodes       []node `json:"nodes"`
 }
 
@@ -54,7 +55,7 @@ func Read(file fact.File) ([]fact.Snapshot, bool, error) {
 	if start == nil {
 		return nil, false, nil
 	}
-	result := topology{Application: fileSuffix.ReplaceAllString(path.Base(file.Path), "")}
+	result := topology{File: file.Path, Application: fileSuffix.ReplaceAllString(path.Base(file.Path), "")}
 	if stated := applicationID.FindStringSubmatch(file.Text); stated != nil {
 		result.Application = stated[1]
 	} else if result.Application == "" {

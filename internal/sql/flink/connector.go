@@ -95,6 +95,8 @@ func (s *Session) locate(name syntax.Name, options syntax.Options, offset int) (
 			return nil, false
 		}
 		return one(db.Table(tableName(db.Scheme, options["table-name"])...), options["table-name"])
+	case connector == "mongodb-cdc" && options["hosts"] != "":
+		return s.watched(options, offset)
 	case strings.HasPrefix(connector, "mongodb"):
 		host := cmp.Or(options["hosts"], authority(options["uri"]))
 		return one(uid.New("mongodb", uid.Host("mongodb", host), options["database"]+"."+options["collection"]),
@@ -112,7 +114,7 @@ func (s *Session) locate(name syntax.Name, options syntax.Options, offset int) (
 		table := cmp.Or(options["catalog-database"], name[1]) + "." + cmp.Or(options["catalog-table"], name[2])
 		return one(uid.New("iceberg", cmp.Or(options["catalog-name"], name[0]), table))
 	case connector == "bigquery":
-		return one(uid.New("bigquery", options["project"], options["dataset"]+"."+options["table"]), options["project"], options["table"])
+		return one(uid.New("bigquery", options["project"], options["dataset"]+"."+options["table"]), options["project"], options["dataset"], options["table"])
 	case options["path"] != "":
 		return one(pathUID(options["path"]))
 	}
@@ -159,7 +161,7 @@ func foldFor(scheme, name string) string {
 	switch scheme {
 	case "postgres":
 		return strings.ToLower(name)
-	case "oracle":
+	case "oracle", "db2":
 		return strings.ToUpper(name)
 	}
 	return name
@@ -167,13 +169,17 @@ func foldFor(scheme, name string) string {
 
 func (s *Session) topics(name syntax.Name, options syntax.Options, offset int) (ids []string, exact bool) {
 	cluster := s.script.Scope.Cluster
-	if pattern := options["topic-pattern"]; pattern != "" {
+	topics, pattern := options["topic"], options["topic-pattern"]
+	if options["metadata-service"] == "single-cluster" { // with which dynamic-kafka's streams are topics
+		topics, pattern = options["stream-ids"], options["stream-pattern"]
+	}
+	if pattern != "" {
 		return s.matching(uid.Topic(cluster, ""), pattern, offset)
 	}
 	if options["connector"] == "confluent" {
 		return []string{uid.Topic(cluster, name.Last())}, true
 	}
-	for _, topic := range splitList(options["topic"]) {
+	for _, topic := range splitList(topics) {
 		ids = append(ids, uid.Topic(cluster, topic))
 	}
 	return ids, true
@@ -214,31 +220,6 @@ func (s *Session) matching(prefix, pattern string, offset int) (ids []string, ex
 		ids = append(ids, uid.New(scheme, host, alternative))
 	}
 	return ids, !strings.Contains(glob, "*")
-}
-
-// captured names the tables of a change data capture connector.
-func (s *Session) captured(engine string, options syntax.Options, offset int) (ids []string, exact bool) {
-	if engine == "postgresql" {
-		engine = "postgres"
-	}
-	db := uid.Database{Scheme: engine, Host: options["hostname"], Name: options["database-name"], Schema: options["schema-name"]}
-	table := options["table-name"]
-	if db.Host == "" || table == "" {
-		return nil, false
-	}
-	if port := options["port"]; port != "" {
-		db.Host += ":" + port
-	}
-	if !strings.ContainsAny(db.Name+db.Schema+table, `*+?[(|\`) {
-		return []string{db.Table(strings.Split(table, ".")...)}, true
-	}
-	parts := slices.DeleteFunc([]string{db.Name, db.Schema, table}, func(part string) bool { return part == "" })
-	for i, part := range parts {
-		if strings.Contains(part, "|") {
-			parts[i] = "(?:" + part + ")"
-		}
-	}
-	return s.matching(uid.New(engine, uid.Host(engine, db.Host), ""), strings.Join(parts, `\.`), offset)
 }
 
 // catalogOptions are those of a table that lives in an external catalog.

@@ -150,8 +150,12 @@ func (s *Session) submit() {
 	}
 	name, cluster := cmp.Or(s.jobName, defaultJobName(sinks)), s.script.Scope.Cluster
 	job := s.script.Job(JobUID(s.script.Scope.Name, name), name)
+	before := job.Outputs()
 	for _, insert := range s.pending {
 		profile.Sources = append(profile.Sources, job.Add(insert.insertion)...)
+	}
+	if before > 0 && job.Outputs() > before {
+		s.script.Warnf(s.pending[0].insertion.Offset, "an earlier job is also named %q, and they are shown as one; give each its own pipeline.name", name)
 	}
 	s.pending = nil
 	slices.Sort(profile.Sources)

@@ -107,23 +107,23 @@ func (st storage) storedName(name string) string {
 	return foldFor(uid.Scheme(st.datasets[0].Dataset), name)
 }
 
+// formatMetadata are the metadata keys that a format reads from the value.
+var formatMetadata = map[string]map[string]string{
+	"debezium": {
+		"value.ingestion-timestamp": "/ts_ms", "value.source.timestamp": "/source/ts_ms",
+		"value.source.database": "/source/db", "value.source.schema": "/source/schema", "value.source.table": "/source/table",
+	},
+	"canal":   {"value.database": "/database", "value.table": "/table", "value.ingestion-timestamp": "/ts", "value.event-timestamp": "/es"},
+	"maxwell": {"value.database": "/database", "value.table": "/table", "value.ingestion-timestamp": "/ts"},
+	"ogg":     {"value.table": "/table", "value.ingestion-timestamp": "/current_ts", "value.event-timestamp": "/op_ts"},
+}
+
 func (st storage) metadata(key string, shape *value.Value) *value.Value {
 	if key == "headers" && isKafka(st.options) {
 		return value.Headers(st.at("header")...)
 	}
-	path := uid.Child("meta", key)
-	if field, ok := strings.CutPrefix(key, "value."); ok && strings.HasPrefix(st.valueFormat(), "debezium") {
-		switch field {
-		case "ingestion-timestamp":
-			path = "/ts_ms"
-		case "source.timestamp":
-			path = "/source/ts_ms"
-		case "source.database":
-			path = "/source/db"
-		case "source.schema", "source.table":
-			path = "/" + strings.ReplaceAll(field, ".", "/")
-		}
-	}
+	format, _, _ := strings.Cut(st.valueFormat(), "-")
+	path := cmp.Or(formatMetadata[format][key], uid.Child("meta", key))
 	origins := st.at(path)
 	for i := range origins {
 		origins[i].Open = false

@@ -17,8 +17,10 @@ type result struct {
 	open     bool
 	rest     []value.Origin
 	windowed bool
-	sources  []string
-	reads    *lineage.Reads
+	// valueFormat is the first source's, which a new stream takes over.
+	valueFormat string
+	sources     []string
+	reads       *lineage.Reads
 }
 
 // projection evaluates one SELECT.
@@ -60,6 +62,7 @@ func (s *session) query(query *syntax.Query, offset int) *result {
 		st := s.find(source.Table.Last(), source.Offset())
 		p.streams, p.result.sources = append(p.streams, st), append(p.result.sources, st.name)
 	}
+	p.result.valueFormat = p.streams[0].valueFormat
 	p.evaluate()
 	return &p.result
 }

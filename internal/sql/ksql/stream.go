@@ -17,13 +17,14 @@ import (
 
 // stream is a stream or a table.
 type stream struct {
-	name       string
-	table      bool
-	undefined  bool
-	windowed   bool
-	dataset    lineage.Input
-	options    syntax.Options
-	definition script.Definition
+	name        string
+	table       bool
+	undefined   bool
+	windowed    bool
+	dataset     lineage.Input
+	options     syntax.Options
+	valueFormat string
+	definition  script.Definition
 
 	// The shapes of its columns. Open says that the value has unknown ones too.
 	keys, values []value.Field
@@ -58,12 +59,14 @@ func (s *session) build(create *syntax.Create, definition script.Definition, off
 		s.script.Warnf(offset, "the topic of %s depends on a variable that is not defined: %s", name, topic)
 		st.dataset.Confidence = codecs.Opaque
 	}
+	st.valueFormat = st.format("VALUE")
 	var selected *result
 	if create.Query != nil {
 		selected = s.query(create.Query, offset)
 	}
 	if selected != nil {
 		st.keys, st.values, st.open, st.windowed = selected.keys, selected.values, selected.open, selected.windowed
+		st.valueFormat = cmp.Or(st.valueFormat, selected.valueFormat)
 	} else {
 		s.declare(st, create.Columns)
 		s.infer(st)
@@ -107,7 +110,7 @@ func (s *session) infer(st *stream) {
 		}
 		return shape.Fields
 	}
-	if len(st.values) == 0 && (len(st.keys) == 0 || registered.Has(st.format("VALUE"))) {
+	if len(st.values) == 0 && (len(st.keys) == 0 || registered.Has(st.valueFormat)) {
 		st.values = columns("VALUE", "")
 		st.open, st.inferred = st.values == nil, true
 	}
@@ -174,7 +177,7 @@ func (s *session) place(st *stream) {
 		return fields
 	}
 	st.storedKeys = stored("key", st.keys, false)
-	st.storedValues = stored("", st.values, st.format("VALUE") == "KAFKA" || strings.EqualFold(st.options["WRAP_SINGLE_VALUE"], "false"))
+	st.storedValues = stored("", st.values, st.valueFormat == "KAFKA" || strings.EqualFold(st.options["WRAP_SINGLE_VALUE"], "false"))
 	row := value.NewRow(slices.Concat(st.storedKeys, st.storedValues, st.headerColumns()))
 	if st.open {
 		row = value.Concat(row, value.OpenRow(st.at("")))

@@ -72,6 +72,9 @@ func (s *Script) Job(id, label string) *Job {
 	return s.jobsByUID[id]
 }
 
+// Outputs counts the datasets that the job writes so far.
+func (j *Job) Outputs() int { return len(j.writes) }
+
 // Add records an insertion, and returns the catalog tables that it scans.
 func (j *Job) Add(insertion Insertion) (tables []string) {
 	resolver := j.script.Resolver

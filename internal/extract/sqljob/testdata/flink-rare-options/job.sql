@@ -1,0 +1,11 @@
+CREATE TABLE ora (id INT) WITH ('connector' = 'oracle-cdc', 'url' = 'jdbc:oracle:thin:@//ora:1600/SVC', 'database-name' = 'SVC', 'schema-name' = 'S', 'table-name' = 'T');
+CREATE TABLE ms (id INT) WITH ('connector' = 'sqlserver-cdc', 'hostname' = 'ms', 'database-name' = 'erp', 'table-name' = 'dbo.a, dbo.b');
+CREATE TABLE whole (id INT) WITH ('connector' = 'mongodb-cdc', 'hosts' = 'mg', 'database' = 'app');
+CREATE TABLE shards (id INT) WITH ('connector' = 'mongodb-cdc', 'hosts' = 'mg', 'database' = 'log', 'collection' = 'log\.day_[0-9]+');
+CREATE TABLE moving (id INT) WITH ('connector' = 'dynamic-kafka', 'metadata-service' = 'single-cluster', 'stream-ids' = 'x;y', 'format' = 'json');
+CREATE TABLE canal (id INT, es TIMESTAMP_LTZ(3) METADATA FROM 'value.event-timestamp' VIRTUAL) WITH ('connector' = 'kafka', 'topic' = 'canal', 'format' = 'canal-json');
+CREATE TABLE dbz (id INT, ts TIMESTAMP_LTZ(3) METADATA FROM 'value.source.timestamp' VIRTUAL) WITH ('connector' = 'kafka', 'topic' = 'dbz', 'format' = 'debezium-json');
+CREATE TABLE shown (id INT) WITH ('connector' = 'print');
+CREATE TABLE times (seen TIMESTAMP_LTZ(3)) WITH ('connector' = 'jdbc', 'url' = 'jdbc:db2://db2:50000/DW', 'table-name' = 'times');
+INSERT INTO shown SELECT id FROM ora UNION ALL SELECT id FROM ms UNION ALL SELECT id FROM whole UNION ALL SELECT id FROM shards UNION ALL SELECT id FROM moving;
+INSERT INTO times SELECT es FROM canal UNION ALL SELECT ts FROM dbz;
