@@ -17,8 +17,8 @@ const (
 	matchTimeout    = 500 * time.Millisecond
 )
 
-// ErrTooSlow says that a pattern backtracks beyond any useful time.
-var ErrTooSlow = errors.New("the pattern takes too long to match")
+// errTooSlow says that a pattern backtracks beyond any useful time.
+var errTooSlow = errors.New("the pattern takes too long to match")
 
 // Regexp is a compiled pattern. It is safe for concurrent use.
 type Regexp struct {
@@ -65,11 +65,11 @@ func engine(pattern string) (*regexp2.Regexp, error) {
 // String is the pattern as it was written.
 func (r *Regexp) String() string { return r.pattern }
 
-// Err is ErrTooSlow once a match was given up. From then on nothing matches,
+// Err is set once a match was given up. From then on nothing matches,
 // so that one bad pattern costs its time once, and not once per text.
 func (r *Regexp) Err() error {
 	if r.gaveUp.Load() {
-		return fmt.Errorf("pattern %q: %w", r.pattern, ErrTooSlow)
+		return fmt.Errorf("pattern %q: %w", r.pattern, errTooSlow)
 	}
 	return nil
 }

@@ -79,7 +79,7 @@ func TestRefusesWhatJavaRefuses(t *testing.T) {
 
 func TestGivesUpOnRunawayPattern(t *testing.T) {
 	re := mustCompile(t, `(?:(.*)a){25}\1b|ok`)
-	if re.Matches(strings.Repeat("a", 80)+"bc") || !errors.Is(re.Err(), ErrTooSlow) || re.Matches("ok") {
+	if re.Matches(strings.Repeat("a", 80)+"bc") || !errors.Is(re.Err(), errTooSlow) || re.Matches("ok") {
 		t.Errorf("did not give up: %v", re.Err())
 	}
 }

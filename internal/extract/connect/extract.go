@@ -65,33 +65,6 @@ func extract(definition Definition, scope fact.Scope, catalog fact.Catalog) fact
 	return j.finish(direction)
 }
 
-func (j *job) runSource(source func(*job) []record) {
-	j.useCluster("producer.override.bootstrap.servers")
-	var records []record
-	for _, r := range source(j) {
-		if !r.spare {
-			j.read(r.inputs...)
-		}
-		records = append(records, j.transform(r)...)
-	}
-	j.produce(records)
-}
-
-func (j *job) runSink(sink func(*job, record)) {
-	j.useCluster("consumer.override.bootstrap.servers")
-	j.claimGroup(cmp.Or(j.get("consumer.override.group.id"), "connect-"+j.definition.Name))
-	deadLetters := j.name("errors.deadletterqueue.topic.name")
-	for _, topic := range j.subscriptions(deadLetters) {
-		j.read(topic)
-		for _, r := range j.transform(j.topicRecord(topic)) {
-			sink(j, r)
-		}
-		if deadLetters != "" {
-			j.deadLetter(topic, deadLetters)
-		}
-	}
-}
-
 // deadLetter notes that what fails of an input goes to a topic.
 func (j *job) deadLetter(input, topic string) {
 	j.flow(input, uid.Topic(j.cluster, topic))
@@ -105,57 +78,6 @@ func (j *job) useCluster(key string) {
 	} else if j.get(key) != "" {
 		j.warn(key, "%s names no known brokers; its topics are taken to be in %s", key, j.cluster)
 	}
-}
-
-func (j *job) claimGroup(group string) {
-	if !providerReference.MatchString(group) {
-		j.facts.Claims = append(j.facts.Claims, fact.Claim{Member: uid.Group(j.cluster, group), Job: j.uid})
-	}
-}
-
-// subscriptions are the topics that a sink reads. The config decides: active
-// topics are empty while it is idle, and keep what it read long ago.
-func (j *job) subscriptions(deadLetters string) (topics []string) {
-	key := j.key("topics", "topics.regex")
-	var names []string
-	switch {
-	case j.get(key) == "":
-		j.fail("connector.class", "a sink needs topics or topics.regex")
-	case j.get("topics") != "" && j.get("topics.regex") != "":
-		j.fail("topics.regex", "a sink takes topics or topics.regex, not both")
-	case providerReference.MatchString(j.get(key)):
-		j.warn(key, "%s comes from a config provider; only topics that a worker reports are known", key)
-		names = append(slices.DeleteFunc(j.list("topics"), providerReference.MatchString), j.definition.ActiveTopics...)
-	case key == "topics":
-		names = j.list(key)
-	default:
-		p := j.compile(javaregex.Compile, key, j.get(key))
-		known := append(j.known(uid.Topic(j.cluster, "")), j.definition.ActiveTopics...)
-		known = slices.DeleteFunc(known, func(name string) bool { return name == deadLetters || name == "__consumer_offsets" })
-		names = j.selectTopics(key, p, known)
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if notInTopic.MatchString(name) {
-			j.warn(key, "%q is no legal name of a topic; is it a placeholder?", name)
-		}
-		topics = append(topics, uid.Topic(j.cluster, name))
-	}
-	return topics
-}
-
-// selectTopics falls back on what the pattern spells out.
-func (j *job) selectTopics(key string, p pattern, known []string) []string {
-	if p.re == nil {
-		return nil
-	}
-	names := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !p.matches(name) })
-	if len(names) == 0 {
-		if names = p.spellings(); slices.ContainsFunc(names, isPattern) {
-			j.warn(key, "%s: no known topic matches %s", key, p.text)
-		}
-	}
-	return names
 }
 
 // known are the names of the datasets whose uid has that prefix.
@@ -183,29 +105,6 @@ func (j *job) needed(keys ...string) string {
 		return anyText
 	}
 	return j.name(keys...)
-}
-
-func (j *job) warn(key, format string, args ...any) {
-	j.report(key, false, fmt.Sprintf(format, args...))
-}
-
-// fail reports a config that Connect would refuse, or that would stop its tasks.
-func (j *job) fail(key, format string, args ...any) {
-	j.unsure = true
-	j.report(key, true, fmt.Sprintf(format, args...))
-}
-
-const maxWarnings = 50
-
-func (j *job) report(key string, fatal bool, message string) {
-	lines := j.definition.Lines
-	problem := fact.Problem{
-		Place: j.definition.File, Line: cmp.Or(lines[key], lines["connector.class"]), Fatal: fatal,
-		Message: fmt.Sprintf("connector %q: %s", j.definition.Name, message),
-	}
-	if (fatal || len(j.facts.Problems) < maxWarnings) && !slices.Contains(j.facts.Problems, problem) {
-		j.facts.Problems = append(j.facts.Problems, problem)
-	}
 }
 
 func (j *job) finish(direction string) fact.Facts {

@@ -16,8 +16,8 @@ import (
 // Kind is that of a snapshot whose body is a Script.
 const Kind fact.Kind = "sql"
 
-// MaxBytes limits the size of a script.
-const MaxBytes = 8 << 20
+// maxBytes limits the size of a script.
+const maxBytes = 8 << 20
 
 // Script is SQL without secrets.
 type Script struct {
@@ -36,8 +36,8 @@ func Read(file fact.File) (snapshots []fact.Snapshot, mine bool, err error) {
 	if extension != ".sql" && extension != ".ksql" {
 		return nil, false, nil
 	}
-	if len(file.Text) > MaxBytes {
-		return nil, true, fmt.Errorf("larger than the limit of %d MB for SQL", MaxBytes>>20)
+	if len(file.Text) > maxBytes {
+		return nil, true, fmt.Errorf("larger than the limit of %d MB for SQL", maxBytes>>20)
 	}
 	dialect := token.KSQL
 	if extension == ".sql" {

@@ -138,7 +138,7 @@ func TestLimitsAreReported(t *testing.T) {
 			t.Errorf("%.80s: the datasets are lost: %v", script, facts.Jobs)
 		}
 	}
-	if _, _, err := sqljob.Read(fact.File{Path: "a.sql", Text: strings.Repeat(" ", sqljob.MaxBytes+1)}); err == nil {
+	if _, _, err := sqljob.Read(fact.File{Path: "a.sql", Text: strings.Repeat(" ", 8<<20+1)}); err == nil {
 		t.Error("a file past the limit is read")
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/watershed/watershed/internal/sql/token"
 )
 
-// MaxSources limits the tables of one FROM clause.
-const MaxSources = 256
+// maxSources limits the tables of one FROM clause.
+const maxSources = 256
 
 // sources reads the joins that follow the first source.
 func (p *parser) sources(first *Source) []*Source {
@@ -18,8 +18,8 @@ func (p *parser) sources(first *Source) []*Source {
 		if join == "" {
 			return sources
 		}
-		if len(sources) == MaxSources {
-			p.fail(fmt.Sprintf("more than the limit of %d tables in one FROM", MaxSources))
+		if len(sources) == maxSources {
+			p.fail(fmt.Sprintf("more than the limit of %d tables in one FROM", maxSources))
 		}
 		source := p.source()
 		source.Join, source.Natural, source.Lateral = join, natural, source.Lateral || apply

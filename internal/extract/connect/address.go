@@ -1,0 +1,92 @@
+package connect
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/watershed/watershed/internal/redact"
+	"github.com/watershed/watershed/internal/uid"
+)
+
+var (
+	notInHostName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+	nextURL       = regexp.MustCompile(`,\s*[a-z]+://`)
+	urlScheme     = regexp.MustCompile(`(?i)^(jdbc:oracle:\w+:|(jdbc:[\w:-]+|[\w+-]+)://)`)
+	// hostWithOptions starts with a host, so that any "@" in it is in an option.
+	hostWithOptions = regexp.MustCompile(`^[\w.\\-]+(:\d+)?(,[\w.-]+(:\d+)?)*(/[^?;@]*)?[?;][\w.]+=`)
+)
+
+// bareAddress cuts a URL down to its host and database. What is behind a
+// provider is named after the reference, so that equal references meet in one
+// node and different ones do not.
+func bareAddress(address string) string {
+	address = providerReference.ReplaceAllStringFunc(strings.TrimSpace(address), func(reference string) string {
+		return unresolvedHost + strings.Trim(notInHostName.ReplaceAllString(reference, "-"), "-")
+	})
+	if next := nextURL.FindStringIndex(address); next != nil && !isJDBC(address) {
+		address = address[:next[0]]
+	}
+	address = withoutLogin(address)
+	if db, ok := uid.ParseJDBC(redact.Text(address)); ok {
+		name, _, _ := strings.Cut(db.Name, ":") // Db2 puts its options here
+		if db.Scheme == "sqlite" {
+			return "jdbc:sqlite:" + name
+		}
+		return strings.TrimSuffix("jdbc:"+db.Scheme+"://"+db.Host+"/"+name+"?schema="+db.Schema, "?schema=")
+	}
+	if end := strings.IndexAny(address, "?;"); end >= 0 {
+		address = address[:end]
+	}
+	return redact.Text(address)
+}
+
+// withoutLogin cuts at the "@" that a host follows, as people leave any
+// character unescaped in a password.
+func withoutLogin(address string) string {
+	scheme := urlScheme.FindString(address)
+	rest := address[len(scheme):]
+	if _, after, quoted := strings.Cut(rest, `"@`); quoted && !strings.HasSuffix(scheme, "//") && scheme != "" { // Oracle's user/"password"@
+		rest = after
+	}
+	for !hostWithOptions.MatchString(rest) {
+		_, after, found := strings.Cut(rest, "@")
+		if !found {
+			break
+		}
+		rest = after
+	}
+	if isJDBC(scheme) && !strings.HasSuffix(scheme, "//") && strings.Contains(address, "@") {
+		scheme += "@" // Oracle's form
+	}
+	return scheme + rest
+}
+
+func isJDBC(address string) bool { return strings.HasPrefix(strings.ToLower(address), "jdbc:") }
+
+const unresolvedHost = "unresolved-"
+
+// host is the first host:port in an address, or a stand-in with a warning.
+func (j *job) host(scheme string, keys ...string) string {
+	address := j.get(keys...)
+	if _, rest, found := strings.Cut(address, "://"); found {
+		address = rest
+	}
+	address, _, _ = strings.Cut(address, "/")
+	j.checkAddress(keys...)
+	return uid.Host(scheme, cmp.Or(address, j.standIn()))
+}
+
+func (j *job) checkAddress(keys ...string) {
+	switch key := j.key(keys...); {
+	case j.get(key) == "":
+		j.warn(key, "%s is not set; the address is unknown", key)
+	case strings.Contains(j.get(key), unresolvedHost):
+		j.warn(key, "%s comes from a config provider; the address is unknown", key)
+	}
+}
+
+// standIn takes the place of a host that the config does not give.
+func (j *job) standIn() string {
+	return unresolvedHost + notInHostName.ReplaceAllString(j.definition.Name, "-")
+}
