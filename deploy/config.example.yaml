@@ -96,6 +96,7 @@ flink:
   - url: http://flink.example:8081
 ksql:
   - url: http://ksql.example:8088
+    timeout: 30s                  # default
 grafana:
   - url: https://grafana.example
     token: {env: GRAFANA_TOKEN}
