@@ -42,7 +42,7 @@ func isDatabaseSQL(before, t token.Token) bool {
 		before.Is(";") && t.In(` GRANT REVOKE DO DELIMITER COPY VACUUM PRAGMA \ `) ||
 		before.Is("SERIAL") && t.Is("PRIMARY") || before.IsName() && t.In(" BIGSERIAL JSONB TIMESTAMPTZ ") ||
 		t.In(" AUTO_INCREMENT AUTOINCREMENT PLPGSQL ") || before.Is("FOREIGN") && t.Is("KEY") || before.Is("REPLICA") && t.Is("IDENTITY") ||
-		before.Is(")") && t.Is("ENGINE") || before.Is("NULL") && t.Is("DEFAULT")
+		before.Is(")") && t.Is("ENGINE") || before.Is("NULL") && t.Is("DEFAULT") || before.Is("WITH") && t.Is("RECURSIVE")
 }
 
 // detectByTables gives ksqlDB a script whose first table that any file defines

@@ -81,6 +81,7 @@ func TestReadTellsDialects(t *testing.T) {
 		"-- CREATE STREAM\nCREATE TABLE t WITH ('connector' = 'kafka');":  `"dialect":"flink"`,
 		"INSERT INTO t SELECT serial FROM u WHERE kafka_topic = 'a';":     `"A.SQL","text"`,
 		"CREATE TABLE t (id SERIAL PRIMARY KEY); GRANT ALL ON t TO them;": "",
+		"WITH RECURSIVE r (n) AS (SELECT 1) SELECT FROM r;":               "",
 	} {
 		snapshots, mine, err := sqljob.Read(fact.File{Path: "A.SQL", Text: text})
 		if err != nil || mine != (want != "") || mine && !strings.Contains(string(snapshots[0].Body), want) {
