@@ -81,7 +81,7 @@ func (p *proposal) judge(policy Policy) Report {
 		}
 	}
 	for _, input := range p.checked {
-		report.Problems = slices.Concat(report.Problems, input.Facts.Problems, p.uncompared(input.Facts))
+		report.Problems = append(append(report.Problems, input.Facts.Problems...), p.uncompared(input.Facts)...)
 		if policy.ForbidStar {
 			report.Stars = append(report.Stars, stars(input.Facts)...)
 		}

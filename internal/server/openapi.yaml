@@ -569,6 +569,7 @@ components:
         severity: {$ref: "#/components/schemas/Severity"}
         impacts: {type: array, items: {$ref: "#/components/schemas/Impact"}}
         stars: {$ref: "#/components/schemas/Texts"}
+        deleted: {$ref: "#/components/schemas/Texts", description: Only from `check --against`.}
         clusters: {$ref: "#/components/schemas/Texts"}
         problems:
           type: array
