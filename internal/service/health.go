@@ -88,14 +88,22 @@ func (h *health) waiting() string {
 	return ""
 }
 
+// logStartUp says what the instance waits for, until it is ready.
+func (h *health) logStartUp(ctx context.Context) error {
+	for wait := 2 * time.Second; pause(ctx, wait); wait = 5 * time.Second {
+		waiting := h.instance().Waiting
+		if waiting == "" {
+			break
+		}
+		h.service.Log.Info("waiting for " + waiting)
+	}
+	return nil
+}
+
 // keepChecking also decides readiness: a nonce that is sent after the first
 // polls reaches the view only after all that they found.
 func (h *health) keepChecking(ctx context.Context) error {
-	for told := time.Now(); h.waiting() != ""; {
-		if time.Since(told) > 5*time.Second {
-			told = time.Now()
-			h.service.Log.Info("waiting for " + h.instance().Waiting)
-		}
+	for h.waiting() != "" {
 		if !pause(ctx, 20*time.Millisecond) {
 			return nil
 		}

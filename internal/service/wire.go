@@ -67,7 +67,7 @@ func (s *Service) wire() {
 	api.LagMetrics = lagmetrics.Exporter{
 		Config: s.Config.Metrics, View: api.Lag, Owns: func(cluster string) bool { return runner.Owns(offsetsSource(cluster)) },
 	}.Write
-	s.parts = append(s.parts, runner.Run, s.health.watchState, s.health.keepChecking, func(ctx context.Context) error { return api.Serve(ctx, s.listener) })
+	s.parts = append(s.parts, runner.Run, s.health.watchState, s.health.logStartUp, s.health.keepChecking, func(ctx context.Context) error { return api.Serve(ctx, s.listener) })
 	s.addSubscribers(api.Graph)
 }
 
