@@ -119,6 +119,17 @@ func (s Snapshot) Topics(f Filter) []Rollup {
 	return rollups
 }
 
+// Empty reports whether there is no group at all.
+func (s Snapshot) Empty() bool { return len(s.index.groups) == 0 }
+
+// TopicsOf rolls up one group on each topic, in time linear in its partitions.
+func (s Snapshot) TopicsOf(cluster, group string) []Rollup {
+	if s.index.byName[groupName{cluster, group}] == nil || group == "" {
+		return nil
+	}
+	return s.Topics(Filter{Cluster: cluster, Group: group})
+}
+
 // Group rolls up one group, in time linear in its partitions.
 func (s Snapshot) Group(cluster, group string) (Rollup, bool) {
 	g := s.index.byName[groupName{cluster, group}]

@@ -12,7 +12,6 @@ import (
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/graph"
-	"github.com/watershed/watershed/internal/lag"
 	"github.com/watershed/watershed/internal/reply"
 	"github.com/watershed/watershed/internal/staleness"
 	"github.com/watershed/watershed/internal/uid"
@@ -46,12 +45,16 @@ type graphAnswer struct {
 	Seq       int64      `json:"seq"`
 }
 
-// lagOverlay is shared by the requests of a second, as it covers the whole graph.
+// lagOverlay is shared by the requests of a second.
 func (s *Server) lagOverlay(g *graph.Graph) *staleness.Overlay {
 	s.overlayMu.Lock()
 	defer s.overlayMu.Unlock()
-	if s.overlay == nil || time.Since(s.overlayAt) > overlayLife {
-		s.overlay, s.overlayAt = staleness.Compute(g, s.Lag.Now().Topics(lag.Filter{})), time.Now()
+	if s.overlay == nil || !s.overlay.Covers(g) || time.Since(s.overlayAt) > overlayLife {
+		var groups staleness.Groups
+		if now := s.Lag.Now(); !now.Empty() {
+			groups = now.TopicsOf
+		}
+		s.overlay, s.overlayAt = staleness.New(g, groups), time.Now()
 	}
 	return s.overlay
 }
@@ -59,6 +62,9 @@ func (s *Server) lagOverlay(g *graph.Graph) *staleness.Overlay {
 func withLag(node codecs.Node, overlay *staleness.Overlay) liveNode {
 	if node.Type == codecs.Job {
 		return liveNode{Node: node, Lag: overlay.Job(node.ID)}
+	}
+	if node.Type == codecs.Column {
+		return liveNode{Node: node}
 	}
 	return liveNode{Node: node, Staleness: overlay.Dataset(node.ID)}
 }

@@ -3,7 +3,7 @@
 package staleness
 
 import (
-	"slices"
+	"sync"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/graph"
@@ -53,108 +53,82 @@ type Staleness struct {
 	AtLeast bool `json:"at_least,omitempty"`
 }
 
-// Overlay holds the figures of one moment.
+// Groups gives the rollups of a consumer group, by topic.
+type Groups func(cluster, group string) []lag.Rollup
+
+// Overlay holds the figures of one moment. It works them out as they are asked
+// for, so an answer costs time in what lies upstream of it, not in the graph.
 type Overlay struct {
-	jobs   map[string]*Lag
-	inputs map[[2]string]*Lag
-	paths  map[string]path
+	graph  *graph.Graph
+	groups Groups
+
+	mutex sync.Mutex
+	jobs  map[string]jobLag
+	paths map[string]path
 }
 
-// Compute takes time in the number of datasets, jobs and rollups. The rollups
-// are by group and topic.
-func Compute(g *graph.Graph, rollups []lag.Rollup) *Overlay {
-	o := &Overlay{jobs: map[string]*Lag{}, inputs: map[[2]string]*Lag{}, paths: map[string]path{}}
-	if len(rollups) == 0 {
-		return o
-	}
-	entities, jobOf := g.Entities(), map[string]string{}
-	for _, id := range entities {
-		for _, member := range g.Members(id) {
-			jobOf[member] = id
-		}
-	}
-	for _, r := range rollups {
-		job := uid.Group(r.Cluster, r.GroupID)
-		if merged, ok := jobOf[job]; ok {
-			job = merged
-		}
-		if input := [2]string{uid.Topic(r.Cluster, r.Topic), job}; r.Partitions > 0 {
-			o.jobs[job], o.inputs[input] = o.jobs[job].add(r), o.inputs[input].add(r)
-		}
-	}
-	for _, id := range flowOrder(g, entities) {
-		o.measure(g, id)
-	}
-	return o
+type jobLag struct {
+	total  *Lag
+	inputs map[string]*Lag
 }
 
-// flowOrder puts each node after those that feed it. It enters a cycle where
-// the data does, so that the edge out of order is the one that feeds back.
-func flowOrder(g *graph.Graph, entities []string) (order []string) {
-	seen := map[string]bool{}
-	var visit func(id string)
-	visit = func(id string) {
-		if !seen[id] {
-			seen[id] = true
-			for _, next := range g.Neighbours(id, graph.Downstream) {
-				visit(next)
+// New takes nil for a cluster with no groups.
+func New(g *graph.Graph, groups Groups) *Overlay {
+	return &Overlay{graph: g, groups: groups, jobs: map[string]jobLag{}, paths: map[string]path{}}
+}
+
+// Covers reports whether the overlay lies over g.
+func (o *Overlay) Covers(g *graph.Graph) bool { return o.graph == g }
+
+func (o *Overlay) job(id string) jobLag {
+	figures, known := o.jobs[id]
+	if known || o.groups == nil {
+		return figures
+	}
+	for _, member := range append(o.graph.Members(id), id) {
+		if uid.Scheme(member) != "group" {
+			continue
+		}
+		_, cluster, group, _ := uid.Split(member)
+		for _, r := range o.groups(cluster, group) {
+			if r.Partitions == 0 {
+				continue
 			}
-			order = append(order, id)
+			if figures.inputs == nil {
+				figures.inputs = map[string]*Lag{}
+			}
+			topic := uid.Topic(r.Cluster, r.Topic)
+			figures.total, figures.inputs[topic] = figures.total.add(r), figures.inputs[topic].add(r)
 		}
 	}
-	for _, id := range entities {
-		if len(g.Neighbours(id, graph.Upstream)) == 0 {
-			visit(id)
-		}
-	}
-	for _, id := range entities {
-		visit(id)
-	}
-	slices.Reverse(order)
-	return order
-}
-
-// measure finds the slowest path into a node. What feeds back is not measured
-// yet, so no path goes round a cycle.
-func (o *Overlay) measure(g *graph.Graph, id string) {
-	var slowest path
-	for _, before := range g.Neighbours(id, graph.Upstream) {
-		p := o.paths[before]
-		if input := o.inputs[[2]string{before, id}]; input != nil {
-			p.extend(input, id)
-		} else if uid.Scheme(before) == "kafka" && g.IsJob(id) {
-			p.AtLeast = true // it reads a topic, and nobody knows how far
-		}
-		p.AtLeast, p.measured = p.AtLeast || slowest.AtLeast, p.measured || slowest.measured
-		if p.Ms > slowest.Ms {
-			slowest = p
-		}
-		slowest.AtLeast, slowest.measured = p.AtLeast, p.measured
-	}
-	o.paths[id] = slowest
-}
-
-type path struct {
-	Staleness
-	measured bool // some consumer group lies on the way
-}
-
-func (p *path) extend(input *Lag, job string) {
-	p.Ms, p.measured = p.Ms+max(input.AgeMs, 0), true
-	p.AtLeast = p.AtLeast || input.AgeMs < 0 || input.UnknownPartitions > 0
-	if input.AgeMs > p.JobMs {
-		p.Job, p.JobMs = job, input.AgeMs
-	}
+	o.jobs[id] = figures
+	return figures
 }
 
 // Job is nil for a job with no commits.
-func (o *Overlay) Job(id string) *Lag { return o.jobs[id] }
+func (o *Overlay) Job(id string) *Lag {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.job(id).total
+}
 
 // Input is the lag of a CONSUMES edge, or nil.
-func (o *Overlay) Input(dataset, job string) *Lag { return o.inputs[[2]string{dataset, job}] }
+func (o *Overlay) Input(dataset, job string) *Lag {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.job(job).inputs[dataset]
+}
 
 // Dataset is nil where no consumer group lies upstream.
 func (o *Overlay) Dataset(id string) *Staleness {
+	if o.groups == nil {
+		return nil
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if _, known := o.paths[id]; !known {
+		(&search{Overlay: o, open: map[string]int{}}).visit(id)
+	}
 	p := o.paths[id]
 	if !p.measured {
 		return nil
@@ -162,5 +136,5 @@ func (o *Overlay) Dataset(id string) *Staleness {
 	if p.Ms == 0 && p.AtLeast {
 		p.Ms = codecs.Unknown
 	}
-	return &p.Staleness
+	return new(p.Staleness)
 }

@@ -2,13 +2,17 @@ package staleness
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/lag"
 	"github.com/watershed/watershed/internal/link/linktest"
+	"github.com/watershed/watershed/internal/seeded"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -25,7 +29,30 @@ func overlayOf(t *testing.T, hops string) *Overlay {
 			UID: uid.Group("c", r.GroupID), Reads: []fact.Read{{Dataset: uid.Topic("c", r.Topic)}}, Writes: []fact.Write{{Dataset: uid.Topic("c", output)}},
 		})
 	}
-	return Compute(linktest.Graph(t, nil, linktest.Plain(facts)), rollups)
+	return New(linktest.Graph(t, nil, linktest.Plain(facts)), groupsOf(rollups))
+}
+
+func groupsOf(rollups []lag.Rollup) Groups {
+	return func(_, group string) []lag.Rollup {
+		return slices.DeleteFunc(slices.Clone(rollups), func(r lag.Rollup) bool { return r.GroupID != group })
+	}
+}
+
+func TestStalenessDoesNotDependOnWhatWasAskedBefore(t *testing.T) {
+	seeded.Check(t, func(r *rapid.T) {
+		topic := rapid.SampledFrom([]string{"a", "b", "c", "d", "e", "f"})
+		var hops []string
+		for i := range rapid.IntRange(1, 10).Draw(r, "hops") {
+			hops = append(hops, fmt.Sprint(topic.Draw(r, "in"), " j", i, " ", topic.Draw(r, "out"), " ", 1<<i))
+		}
+		used := overlayOf(t, strings.Join(hops, ","))
+		for _, name := range rapid.SliceOfN(topic, 2, 6).Draw(r, "asked") {
+			id := uid.Topic("c", name)
+			if got, want := fmt.Sprint(used.Dataset(id)), fmt.Sprint(overlayOf(t, strings.Join(hops, ",")).Dataset(id)); got != want {
+				r.Fatalf("%s: got %s, and %s when asked first", name, got, want)
+			}
+		}
+	})
 }
 
 func TestStalenessFollowsTheSlowestPath(t *testing.T) {
@@ -54,12 +81,12 @@ func TestAJobSumsItsGroups(t *testing.T) {
 	g := linktest.Graph(t, nil, linktest.Plain(fact.Facts{
 		Jobs: []fact.Job{{UID: "group://c/g1"}, {UID: "group://c/g2"}}, Claims: []fact.Claim{{Member: "group://c/g*", Job: "app://c/a"}},
 	}))
-	o := Compute(g, []lag.Rollup{
+	o := New(g, groupsOf([]lag.Rollup{
 		{Cluster: "c", GroupID: "g1", Topic: "t", Partitions: 1, OffsetLag: 5, TimeLagMs: 8, AgeMs: 9, Status: codecs.LagOK},
 		{Cluster: "c", GroupID: "g2", Topic: "t", Partitions: 1, OffsetLag: 2, TimeLagMs: 1, AgeMs: 1, Status: codecs.LagStalled},
 		{Cluster: "c", GroupID: "g2", Topic: "u", Partitions: 2, UnknownOffsetLag: 2, OffsetLag: -1, TimeLagMs: -1, AgeMs: -1, Status: codecs.LagUnknown},
 		{Cluster: "c", GroupID: "g2", Topic: "uncommitted", Status: codecs.LagNoCommit},
-	})
+	}))
 	got := fmt.Sprint(o.Job("app://c/a"), o.Input("kafka://c/u", "app://c/a"), o.Input("kafka://c/uncommitted", "app://c/a"))
 	if want := "&{c g2 7 8 9 2 stalled } &{c g2 -1 -1 -1 2 unknown } <nil>"; got != want {
 		t.Errorf("got %s, want %s", got, want)
