@@ -290,7 +290,11 @@ func (c *compiler) pathSet(paths []string) []string {
 	return slices.DeleteFunc(sortedSet(paths), func(path string) bool { return !c.validPath(path) })
 }
 
-func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+func sortedSet(texts []string) []string {
+	sorted := append([]string(nil), texts...)
+	slices.Sort(sorted)
+	return slices.Compact(sorted)
+}
 
 func (c *compiler) referMappings(all []fact.Mapping) []*fact.Mapping {
 	kept := make([]*fact.Mapping, 0, len(all))

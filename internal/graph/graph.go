@@ -10,7 +10,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 
+	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/fact"
 )
 
@@ -35,6 +37,12 @@ type entity struct {
 	asDataset, asJob []mention // by precedence
 	origins          [sides]fact.Origin
 	definers         []mention // those with the highest origin on some side
+	// node is merged on the first query, since a hub has thousands of mentions.
+	node atomic.Pointer[codecs.Node]
+}
+
+func (e *entity) successor() *entity {
+	return &entity{asDataset: e.asDataset, asJob: e.asJob, origins: e.origins, definers: e.definers}
 }
 
 type mention struct {
@@ -101,17 +109,17 @@ func (g *Graph) Put(id string, part *Part) {
 
 func (g *Graph) mention(part *Part, edit func([]mention, mention) []mention) {
 	for i := range part.Datasets {
-		e := *g.entity(part.Datasets[i].UID)
+		e := g.entity(part.Datasets[i].UID).successor()
 		e.asDataset = edit(e.asDataset, mention{part, i})
 		if part.Datasets[i].Origins != [sides]fact.Origin{} {
 			e.electDefiners()
 		}
-		g.setEntity(part.Datasets[i].UID, &e)
+		g.setEntity(part.Datasets[i].UID, e)
 	}
 	for i := range part.Jobs {
-		e := *g.entity(part.Jobs[i].UID)
+		e := g.entity(part.Jobs[i].UID).successor()
 		e.asJob = edit(e.asJob, mention{part, i})
-		g.setEntity(part.Jobs[i].UID, &e)
+		g.setEntity(part.Jobs[i].UID, e)
 	}
 }
 

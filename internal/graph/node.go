@@ -47,13 +47,37 @@ func (g *Graph) Has(id string) bool {
 // IsJob reports whether id is a job of the graph.
 func (g *Graph) IsJob(id string) bool { return len(g.entity(id).asJob) > 0 }
 
-// Node is the dataset, job or column of that uid.
+// Node is the dataset, job or column of that uid. Its maps and lists are shared.
 func (g *Graph) Node(id string) (codecs.Node, bool) {
 	if dataset, path, ok := uid.SplitColumn(id); ok {
 		return g.node(element{kind: columnNode, from: fact.Ref{Dataset: dataset, Path: path}})
 	}
-	return g.node(element{kind: entityNode, from: fact.Ref{Dataset: id}})
+	e := g.entities[id]
+	if e == nil {
+		return codecs.Node{}, false
+	}
+	merged := e.node.Load()
+	if merged == nil {
+		node, _ := g.mergeEntity(strings.Clone(id)) // not a piece of some request
+		merged = &node
+		e.node.Store(merged)
+	}
+	node := *merged
+	g.restamp(entityElement(id), &node.CreatedAt, &node.UpdatedAt)
+	return node, true
 }
+
+// Outline is the type, kind, label and owner of a node that exists, which for a
+// column takes no search.
+func (g *Graph) Outline(id string) codecs.Node {
+	if _, path, isColumn := uid.SplitColumn(id); isColumn {
+		return codecs.Node{ID: id, Type: codecs.Column, Kind: fieldKind, Label: columnLabel(path)}
+	}
+	node, _ := g.Node(id)
+	return node
+}
+
+func columnLabel(path string) string { return cmp.Or(strings.TrimPrefix(path, "/"), "value") }
 
 func (g *Graph) node(key element) (codecs.Node, bool) {
 	node, ok := g.mergeNode(key)
@@ -150,7 +174,7 @@ func (g *Graph) mergeColumn(ref fact.Ref) (codecs.Node, bool) {
 		node.Missing = side != otherSide && e.origins[side] != 0 && !e.definesAround(ref.Path, side)
 	}
 	node.ID, node.Type, node.Kind = uid.Column(ref.Dataset, ref.Path), codecs.Column, fieldKind
-	node.Label = cmp.Or(strings.TrimPrefix(ref.Path, "/"), "value")
+	node.Label = columnLabel(ref.Path)
 	from.fillNode(&node)
 	return node, true
 }
@@ -171,33 +195,13 @@ func definedColumn(def fact.Column, origin fact.Origin) codecs.Node {
 
 // definesAround reports whether the schema has a leaf above or below path, as
 // for a JSON path into a string, or a reference to a whole record.
-func (e *entity) definesAround(path string, side int) bool {
+func (e *entity) definesAround(path string, side int) (found bool) {
 	for _, m := range e.definers {
-		if !e.defines(m, side) {
-			continue
-		}
-		for _, run := range m.part.around(m.dataset(), path) {
-			if slices.ContainsFunc(m.part.columns[run[0]:run[1]], func(c column) bool { return c.Def != 0 }) {
-				return true
-			}
+		if e.defines(m, side) {
+			around(m.dataset().Columns, m.part.path, path, func(i uint32) { found = found || m.part.columns[i].Def != 0 })
 		}
 	}
-	return false
-}
-
-// around finds the columns at path, above it and below it.
-func (p *Part) around(d *dataset, path string) []span {
-	var runs []span
-	first, _ := p.seek(d, path+"/")
-	if end, _ := p.seek(d, path+"0"); end > first { // "0" follows "/"
-		runs = append(runs, span{first, end})
-	}
-	for end := len(path); end >= 0; end = strings.LastIndexByte(path[:end], '/') {
-		if i, ok := p.seek(d, path[:end]); ok {
-			runs = append(runs, span{i, i + 1})
-		}
-	}
-	return runs
+	return found
 }
 
 func defaultKind(id string, nodeType codecs.NodeType) string {

@@ -28,7 +28,9 @@ type Part struct {
 	// Derived when the part is built or decoded.
 	byTarget []uint32 // indexes into mappings, by To
 	bundles  []bundle
-	sources  []string // only Source, which all that has no other source shares
+	// mixedCase says that some path is not in lower case.
+	mixedCase bool
+	sources   []string // only Source, which all that has no other source shares
 }
 
 // header is the small, irregular remainder of a part, stored as JSON.
@@ -265,6 +267,9 @@ func (p *Part) defined(d *dataset, wanted func(side int) bool) []fact.Column {
 // index derives what is not stored.
 func (p *Part) index() {
 	p.sources = []string{p.Source}
+	p.mixedCase = strings.ToLower(p.text) != p.text && slices.ContainsFunc(p.columns, func(c column) bool {
+		return strings.ToLower(p.str(c.Path)) != p.str(c.Path)
+	})
 	p.byTarget = make([]uint32, len(p.mappings))
 	for i := range p.byTarget {
 		p.byTarget[i] = uint32(i)

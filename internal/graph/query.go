@@ -2,12 +2,10 @@ package graph
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/fact"
 )
 
@@ -63,8 +61,9 @@ func (g *Graph) Inputs(job string) []Reading {
 }
 
 func (g *Graph) readings(id string, direction Direction, with func(neighbour string) Reading) []Reading {
-	var found []Reading
-	for _, neighbour := range g.Neighbours(id, direction) {
+	neighbours := g.Neighbours(id, direction)
+	found := slices.Grow([]Reading(nil), len(neighbours))
+	for _, neighbour := range neighbours {
 		if reading := with(neighbour); reading.reads != nil {
 			found = append(found, reading)
 		}
@@ -97,7 +96,8 @@ func (g *Graph) Members(job string) []string {
 	for _, m := range g.entity(job).asJob {
 		members = append(members, m.job().Members...)
 	}
-	return sortedSet(members)
+	slices.Sort(members)
+	return slices.Compact(members)
 }
 
 // JobOf is the job that a group, producer or service is or was merged into,
@@ -129,171 +129,4 @@ func (g *Graph) Flows(dataset string, direction Direction) []fact.Flow {
 	}
 	slices.SortFunc(flows, compareFlows)
 	return slices.CompactFunc(flows, func(a, b fact.Flow) bool { return compareFlows(a, b) == 0 })
-}
-
-// Mappings are the column edges that leave a column (Downstream) or enter it.
-func (g *Graph) Mappings(column fact.Ref, direction Direction) []fact.Mapping {
-	return g.mappings(column.Dataset, direction, func(m mention) []span {
-		if i, ok := m.part.seek(m.dataset(), column.Path); ok {
-			return []span{{i, i + 1}}
-		}
-		return nil
-	})
-}
-
-// MappingsAround is Mappings for a column and for those above and below it.
-func (g *Graph) MappingsAround(column fact.Ref, direction Direction) []fact.Mapping {
-	return g.mappings(column.Dataset, direction, func(m mention) []span { return m.part.around(m.dataset(), column.Path) })
-}
-
-// DatasetMappings is Mappings for all columns of a dataset.
-func (g *Graph) DatasetMappings(dataset string, direction Direction) []fact.Mapping {
-	return g.mappings(dataset, direction, func(m mention) []span { return []span{m.dataset().Columns} })
-}
-
-func (g *Graph) mappings(dataset string, direction Direction, columns func(mention) []span) []fact.Mapping {
-	var found []fact.Mapping
-	for _, m := range g.entity(dataset).asDataset {
-		if len(m.part.mappings) == 0 {
-			continue
-		}
-		for _, run := range columns(m) {
-			if direction == Downstream {
-				for _, one := range m.part.mappingsFrom(run[0], run[1]) {
-					found = append(found, m.part.mapping(one))
-				}
-				continue
-			}
-			for _, i := range m.part.mappingsInto(run[0], run[1]) {
-				found = append(found, m.part.mapping(m.part.mappings[i]))
-			}
-		}
-	}
-	slices.SortStableFunc(found, func(a, b fact.Mapping) int {
-		if order := compareMappings(a, b); order != 0 {
-			return order
-		}
-		return Doubt(a.Confidence) - Doubt(b.Confidence)
-	})
-	return slices.CompactFunc(found, func(a, b fact.Mapping) bool { return compareMappings(a, b) == 0 })
-}
-
-func compareMappings(a, b fact.Mapping) int {
-	if order := compareRefs(a.From, b.From); order != 0 {
-		return order
-	}
-	return cmp.Or(compareRefs(a.To, b.To), strings.Compare(a.Job, b.Job))
-}
-
-func compareRefs(a, b fact.Ref) int {
-	return cmp.Or(strings.Compare(a.Dataset, b.Dataset), strings.Compare(a.Path, b.Path))
-}
-
-// Columns are a dataset's defined columns, in schema order.
-func (g *Graph) Columns(dataset string) []fact.Column {
-	e := g.entity(dataset)
-	var columns []fact.Column
-	seen := map[string]bool{}
-	for _, m := range e.definers {
-		for _, c := range m.part.defined(m.dataset(), func(side int) bool { return e.defines(m, side) }) {
-			if !seen[c.Path] {
-				seen[c.Path] = true
-				columns = append(columns, c)
-			}
-		}
-	}
-	return columns
-}
-
-// Origin tells who defines the fields of a dataset's value; 0 is nobody.
-func (g *Graph) Origin(dataset string) fact.Origin { return g.entity(dataset).origins[valueSide] }
-
-// SchemaVersion is the version of the schema of a dataset's value, or "".
-func (g *Graph) SchemaVersion(dataset string) string {
-	e := g.entity(dataset)
-	for _, m := range e.definers {
-		if e.defines(m, valueSide) && m.dataset().Version != "" {
-			return m.dataset().Version
-		}
-	}
-	return ""
-}
-
-// Paths are the sorted paths of a dataset's column nodes, missing ones included.
-func (g *Graph) Paths(dataset string) []string {
-	paths := map[string]struct{}{}
-	g.entity(dataset).eachPath(func(path string) { paths[path] = struct{}{} })
-	return slices.Sorted(maps.Keys(paths))
-}
-
-// eachPath may visit one more than once.
-func (e *entity) eachPath(visit func(string)) {
-	for _, m := range e.asDataset {
-		run := m.dataset().Columns
-		for _, c := range m.part.columns[run[0]:run[1]] {
-			if path := m.part.str(c.Path); c.referred() || e.defines(m, sideOf(path)) {
-				visit(path)
-			}
-		}
-	}
-}
-
-// Nodes yields every node: each dataset or job by uid, then its columns.
-func (g *Graph) Nodes() iter.Seq[codecs.Node] {
-	return func(yield func(codecs.Node) bool) {
-		for _, id := range g.Entities() {
-			if node, _ := g.Node(id); !yield(node) {
-				return
-			}
-			for _, path := range g.Paths(id) {
-				if node, _ := g.node(columnElement(id, path)); !yield(node) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Edges yields every edge, in a fixed order.
-func (g *Graph) Edges() iter.Seq[codecs.Edge] {
-	return func(yield func(codecs.Edge) bool) {
-		for _, id := range g.Entities() {
-			for _, key := range g.edgesOf(id) {
-				if edge, _ := g.edge(key); !yield(edge) {
-					return
-				}
-			}
-			for _, path := range g.Paths(id) {
-				if node, _ := g.node(columnElement(id, path)); !yield(belonging(node)) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// edgesOf lists a job's inputs and outputs, or what a dataset derives from.
-func (g *Graph) edgesOf(id string) []element {
-	keys := g.jobEdges(id)
-	for _, f := range g.Flows(id, Upstream) {
-		keys = append(keys, flowElement(f))
-	}
-	for _, m := range g.DatasetMappings(id, Upstream) {
-		keys = append(keys, mappingElement(m))
-	}
-	return keys
-}
-
-func (g *Graph) jobEdges(id string) []element {
-	var keys []element
-	for _, m := range g.entity(id).asJob {
-		for _, r := range m.job().Reads {
-			keys = append(keys, readElement(id, r.Dataset))
-		}
-		for _, w := range m.job().Writes {
-			keys = append(keys, writeElement(id, w.Dataset))
-		}
-	}
-	slices.SortFunc(keys, compareElements)
-	return slices.Compact(keys)
 }

@@ -39,6 +39,14 @@ func (r Reading) Fields() iter.Seq[fact.Use] {
 	}
 }
 
+// FieldsAround visits those of Fields that are path, or lie below or above it.
+func (r Reading) FieldsAround(path string, visit func(fact.Use)) {
+	for _, one := range r.reads {
+		pathAt := func(i uint32) string { return one.part.str(one.part.uses[i].Path) }
+		around(one.Fields, pathAt, path, func(i uint32) { visit(fact.Use{Path: pathAt(i), Type: one.part.str(one.part.uses[i].Type)}) })
+	}
+}
+
 func (g *Graph) reading(job, dataset string) Reading {
 	merged := Reading{Job: job, Dataset: dataset, Confidence: codecs.Opaque}
 	for _, m := range g.entity(job).asJob {

@@ -24,7 +24,10 @@ type hit struct {
 }
 
 func compareHits(a, b hit) int {
-	return cmp.Or(a.rank-b.rank, len(a.id)+len(a.path)-len(b.id)-len(b.path), strings.Compare(a.id, b.id), strings.Compare(a.path, b.path))
+	if order := cmp.Or(a.rank-b.rank, len(a.id)+len(a.path)-len(b.id)-len(b.path)); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.id, b.id), strings.Compare(a.path, b.path))
 }
 
 // searcher keeps the best hits, so that memory does not grow with the matches.
@@ -90,15 +93,30 @@ func (g *Graph) Find(search Search) []codecs.Node {
 }
 
 func (s *searcher) columns(id string, e *entity, lacking []string) {
-	match := func(path string) {
-		lower := strings.ToLower(path)
-		has := func(word string) bool { return strings.Contains(lower, word) }
-		if slices.ContainsFunc(s.words, has) && !slices.ContainsFunc(lacking, func(word string) bool { return !has(word) }) {
-			rank := min(s.rank(lower), s.rank(lower[strings.LastIndexByte(lower, '/')+1:]))
-			s.offer(hit{rank: rank + 1, id: id, path: path, column: true})
-		}
+	// No column of this dataset can do better than one whose path is the last word.
+	if len(s.best) == s.Limit && compareHits(hit{rank: 1, id: id, path: s.words[len(s.words)-1]}, s.best[s.Limit-1]) > 0 {
+		return
 	}
-	e.eachPath(match)
+	matches := func(lower string) bool {
+		has := func(word string) bool { return strings.Contains(lower, word) }
+		return slices.ContainsFunc(s.words, has) && !slices.ContainsFunc(lacking, func(word string) bool { return !has(word) })
+	}
+	for _, m := range e.asDataset {
+		// A part's text holds all its paths, so one look rules most parts out.
+		if !m.part.mixedCase && !matches(m.part.text) {
+			continue
+		}
+		e.eachPath(m, func(path string) {
+			lower := path
+			if m.part.mixedCase {
+				lower = strings.ToLower(path)
+			}
+			if matches(lower) {
+				rank := min(s.rank(lower), s.rank(lower[strings.LastIndexByte(lower, '/')+1:]))
+				s.offer(hit{rank: rank + 1, id: id, path: path, column: true})
+			}
+		})
+	}
 }
 
 func (e *entity) label() (label string) {

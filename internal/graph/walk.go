@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/fact"
@@ -44,13 +43,13 @@ type walk struct {
 	layers    map[string]int
 	steps     []fact.Mapping // that a walk over columns took
 	reads     []element      // by jobs that use a column, passing it on or not
-	users     map[string]map[string][]string
+	readers   map[string][]Reading
 	uncounted bool
 }
 
 // Walk answers a query whose start exists.
 func (g *Graph) Walk(query Query) Answer {
-	w := &walk{Graph: g, Query: query, layers: map[string]int{query.Start: 0}, users: map[string]map[string][]string{}}
+	w := &walk{Graph: g, Query: query, layers: map[string]int{query.Start: 0}, readers: map[string][]Reading{}}
 	dataset, path, isColumn := uid.SplitColumn(query.Start)
 	for _, direction := range query.Directions {
 		if isColumn {
@@ -160,34 +159,18 @@ func (w *walk) columns(start fact.Ref, direction Direction) {
 
 // placeUsers shows the jobs that read or filter on a column, or on a record around it.
 func (w *walk) placeUsers(column fact.Ref, layer int) {
-	byPath := w.usersOf(column.Dataset)
-	for end := len(column.Path); end >= 0; end = strings.LastIndexByte(column.Path[:end], '/') {
-		for _, job := range byPath[column.Path[:end]] {
-			w.place(job, layer)
-			w.reads = append(w.reads, readElement(job, column.Dataset))
+	if _, ok := w.readers[column.Dataset]; !ok {
+		w.readers[column.Dataset] = slices.DeleteFunc(w.Readers(column.Dataset), func(r Reading) bool { return !w.admits(r.Job) })
+	}
+	covers := func(path string) bool { return uid.Within(column.Path, path) }
+	for _, reading := range w.readers[column.Dataset] {
+		uses := slices.ContainsFunc(reading.Indirect, covers)
+		reading.FieldsAround(column.Path, func(field fact.Use) { uses = uses || covers(field.Path) })
+		if uses {
+			w.place(reading.Job, layer)
+			w.reads = append(w.reads, readElement(reading.Job, column.Dataset))
 		}
 	}
-}
-
-// usersOf lists a dataset's readers by the paths that they use.
-func (w *walk) usersOf(dataset string) map[string][]string {
-	if byPath, ok := w.users[dataset]; ok {
-		return byPath
-	}
-	byPath := map[string][]string{}
-	for _, reading := range w.Readers(dataset) {
-		if !w.admits(reading.Job) {
-			continue
-		}
-		for field := range reading.Fields() {
-			byPath[field.Path] = append(byPath[field.Path], reading.Job)
-		}
-		for _, path := range reading.Indirect {
-			byPath[path] = append(byPath[path], reading.Job)
-		}
-	}
-	w.users[dataset] = byPath
-	return byPath
 }
 
 // choose picks the nodes, and maps each uid that is shown to the id that shows it.
@@ -199,7 +182,9 @@ func (w *walk) choose() (shown map[string]string, answer Answer) {
 		}
 	}
 	start, _ := w.Node(w.Start)
-	shown, answer = map[string]string{w.Start: w.Start}, Answer{Nodes: []codecs.Node{start}, Uncounted: w.uncounted}
+	most := min(len(w.layers), w.Limit)
+	shown, answer = make(map[string]string, most), Answer{Nodes: append(make([]codecs.Node, 0, most), start), Uncounted: w.uncounted}
+	shown[w.Start] = w.Start
 	for _, layer := range slices.SortedFunc(maps.Keys(byLayer), func(a, b int) int { return cmp.Or(distance(a)-distance(b), b-a) }) {
 		ids, room := byLayer[layer], w.Limit-len(answer.Nodes)
 		if room <= 0 {
@@ -231,7 +216,7 @@ func (w *walk) appendEdge(edges []codecs.Edge, key element) []codecs.Edge {
 }
 
 func (w *walk) entityEdges(shown map[string]string) []codecs.Edge {
-	var edges []codecs.Edge
+	edges := make([]codecs.Edge, 0, 2*len(shown))
 	for _, id := range slices.Sorted(maps.Keys(shown)) {
 		for _, key := range w.jobEdges(id) {
 			if shown[key.from.Dataset] != "" || shown[key.to.Dataset] != "" {

@@ -117,7 +117,7 @@ func (w *walk) finish(start string, changes []codecs.FieldChange) codecs.Impact 
 	}
 	owners := map[string]bool{}
 	for _, hit := range w.sortedHits() {
-		node, _ := w.g.Node(hit.id)
+		node := w.g.Outline(hit.id)
 		affected := codecs.Affected{
 			ID: hit.id, Kind: node.Kind, Label: node.Label, Owner: node.Owner, Layer: hit.via.layer, Certainty: hit.certainty,
 			Effect: hit.effect, Job: hit.job, Expression: hit.expression, Detail: hit.detail,
@@ -153,10 +153,18 @@ func (w *walk) finish(start string, changes []codecs.FieldChange) codecs.Impact 
 }
 
 // sortedHits puts the sure before the possible, and the near before the far.
-func (w *walk) sortedHits() []hit {
-	return slices.SortedFunc(maps.Values(w.hits), func(a, b hit) int {
-		return cmp.Or(cmp.Compare(b.certainty, a.certainty), cmp.Compare(a.via.layer, b.via.layer), cmp.Compare(a.id, b.id))
+func (w *walk) sortedHits() []*hit {
+	hits := slices.AppendSeq(make([]*hit, 0, len(w.hits)), maps.Values(w.hits))
+	slices.SortFunc(hits, func(a, b *hit) int {
+		if a.certainty != b.certainty {
+			return cmp.Compare(b.certainty, a.certainty)
+		}
+		if a.via.layer != b.via.layer {
+			return a.via.layer - b.via.layer
+		}
+		return strings.Compare(a.id, b.id)
 	})
+	return hits
 }
 
 func staleSources(g *graph.Graph) []codecs.Gap {

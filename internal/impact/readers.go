@@ -12,8 +12,8 @@ import (
 )
 
 // scansBeforeIndex is the number of columns of one dataset that are looked up
-// by a scan. Most walks touch only one, for which an index costs more.
-const scansBeforeIndex = 4
+// reader by reader. Most walks touch only one, for which an index costs more.
+const scansBeforeIndex = 16
 
 // outlets is all that leaves one dataset.
 type outlets struct {
@@ -64,9 +64,12 @@ func (o *outlets) uses() iter.Seq[use] {
 func (o *outlets) usesAround(path string) []use {
 	var found []use
 	if o.scans++; o.scans <= scansBeforeIndex {
-		for u := range o.uses() {
-			if overlap(u.Path, path) {
-				found = append(found, u)
+		for i, reader := range o.readers {
+			reader.FieldsAround(path, func(field fact.Use) { found = append(found, use{Use: field, reader: i}) })
+			for _, indirect := range reader.Indirect {
+				if overlap(indirect, path) {
+					found = append(found, use{Use: fact.Use{Path: indirect}, reader: i, indirect: true})
+				}
 			}
 		}
 		return found

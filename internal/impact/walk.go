@@ -19,7 +19,7 @@ type walk struct {
 	g              *graph.Graph
 	sure, possible []visit
 	seen           map[state]bool
-	hits           map[string]hit
+	hits           map[string]*hit
 	starts         map[string]bool
 	outlets        map[string]*outlets
 	feeds          feeds
@@ -50,7 +50,7 @@ type hit struct {
 
 func newWalk(g *graph.Graph) *walk {
 	return &walk{
-		g: g, seen: map[state]bool{}, hits: map[string]hit{}, starts: map[string]bool{},
+		g: g, seen: map[state]bool{}, hits: map[string]*hit{}, starts: map[string]bool{},
 		outlets: map[string]*outlets{}, feeds: feeds{}, carrier: carrier{},
 	}
 }
@@ -155,7 +155,7 @@ func (w *walk) note(h hit) {
 			return
 		}
 	}
-	w.hits[h.id] = h
+	w.hits[h.id] = new(h)
 }
 
 // arrival is how a visit looks from inside one reader.

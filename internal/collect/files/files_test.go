@@ -1,8 +1,13 @@
 package files
 
 import (
+	"cmp"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/watershed/watershed/internal/collect"
 	"github.com/watershed/watershed/internal/fact"
@@ -60,5 +65,63 @@ func TestOnlyWhatIsSurelyGoneIsRemoved(t *testing.T) {
 func TestAPollThatReadsNothingFails(t *testing.T) {
 	if _, err := NewSource([]string{t.TempDir() + "/absent"}, fact.Scope{}, DefaultInterval).Poll(t.Context()); err == nil {
 		t.Error("it passes")
+	}
+}
+
+func TestALargeFolderComesInPages(t *testing.T) {
+	dir, doc := t.TempDir(), strings.Repeat("x", pageBytes/2)
+	for i := range 5 {
+		schema := fmt.Sprintf(`{"type": "record", "name": "R", "doc": %q, "fields": []}`, doc)
+		streamtest.Must(t, os.WriteFile(fmt.Sprintf("%s/t%d-value.avsc", dir, i), []byte(schema), 0o600))
+	}
+	var things []string
+	var last collect.Listing
+	pages := 0
+	for poll := NewSource([]string{dir}, fact.Scope{}, DefaultInterval).Poll; poll != nil; poll = last.Rest {
+		var err error
+		last, err = poll(t.Context())
+		streamtest.Must(t, err)
+		for _, snapshot := range last.Snapshots {
+			things = append(things, snapshot.Thing)
+		}
+		pages++
+	}
+	if pages != 3 || len(things) != 5 || slices.ContainsFunc(things, last.Gone) || !last.Gone("other.avsc") {
+		t.Errorf("%d pages with %q", pages, things)
+	}
+}
+
+func TestEditsThatKeepTheSizeAreSeen(t *testing.T) {
+	long := time.Now().Add(-time.Hour)
+	for name, c := range map[string]struct {
+		before, after time.Time
+		replace       bool
+	}{
+		"later":                      {long, long.Add(time.Second), false},
+		"within a tick":              {time.Now().Add(time.Minute).Truncate(time.Second), time.Time{}, false},
+		"replaced, keeping its time": {long, long, true},
+	} {
+		path := t.TempDir() + "/watershed.yaml"
+		write := func(path, topic string, at time.Time) {
+			streamtest.Must(t, os.WriteFile(path, []byte("datasets: [{uid: 'k://c/"+topic+"'}]"), 0o600))
+			streamtest.Must(t, os.Chtimes(path, at, at))
+		}
+		source := NewSource([]string{path}, fact.Scope{}, DefaultInterval)
+		changed := func() int {
+			listing, err := source.Poll(t.Context())
+			streamtest.Must(t, err)
+			return len(listing.Snapshots)
+		}
+		write(path, "a", c.before)
+		first, second := changed(), changed()
+		if c.replace {
+			write(path+".new", "b", c.after)
+			streamtest.Must(t, os.Rename(path+".new", path))
+		} else {
+			write(path, "b", cmp.Or(c.after, c.before))
+		}
+		if third := changed(); first != 1 || second != 0 || third != 1 {
+			t.Errorf("%s: polls list %d, %d and %d snapshots", name, first, second, third)
+		}
 	}
 }
