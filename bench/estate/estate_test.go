@@ -5,7 +5,6 @@
 package estate
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,22 +15,18 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/watershed/watershed/codecs"
-	"github.com/watershed/watershed/internal/server"
 	"github.com/watershed/watershed/internal/stream/streamtest"
 	"github.com/watershed/watershed/internal/testbed"
 )
 
 const (
 	queries    = 400
-	edits      = 5
 	leastNodes = 10
 	mostNodes  = 300
 )
@@ -82,7 +77,7 @@ func (s *service) peakMB() string {
 	return fmt.Sprint(peak>>20, " MB")
 }
 
-// ESTATE_JOBS lists the sizes; ESTATE_PEERS=none leaves out PostgreSQL and Neo4j.
+// ESTATE_JOBS lists the sizes. The peers run at the last one, unless ESTATE_PEERS=none.
 func TestBenchEstate(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "watershed")
 	testbed.Run(t, exec.Command("go", "build", "-o", program, "../../cmd/watershed"))
@@ -101,6 +96,7 @@ func row(name string, value any) { fmt.Printf("| %s | %v |\n", name, value) }
 
 func measure(t *testing.T, program string, jobs int, withPeers bool) {
 	e, kafka := generate(t, jobs), testbed.StartKafka(t, testbed.KafkaOptions{Brokers: 1})
+	commitOnHubs(t, e, kafka)
 	address, data := fmt.Sprint("127.0.0.1:", testbed.FreePort(t)), t.TempDir()
 	s := &service{t: t, url: "http://" + address, args: []string{
 		program, "run", "--brokers", kafka.Bootstrap(), "--cluster", "prod", "--listen", address, "--data", data,
@@ -116,10 +112,14 @@ func measure(t *testing.T, program string, jobs int, withPeers bool) {
 	row("peak memory, first load", s.peakMB())
 
 	topics, columns := s.pickStarts(jobs)
+	row("the floor: /healthz", timeEach(topics, func(string) { s.call(http.MethodGet, "/healthz") }))
 	row("graph, depth 6", timeEach(topics, s.graph))
 	row("impact of a column", timeEach(columns, s.impact))
-	row("search", timeEach([]string{"field_42", "topic-77", "job-1", "nothing"}, func(text string) { s.call(http.MethodGet, "/api/search?q="+text) }))
+	row("search, slowest", slices.Max(timeEach([]string{"field_42", "field", "topic-77", "job-1", "nothing"}, func(text string) {
+		s.call(http.MethodGet, "/api/search?q="+text)
+	})).Round(time.Millisecond))
 	s.measureEdits(e, kafka, topics)
+	s.measureRewrite(e, topics)
 	row("peak memory, after all that", s.peakMB())
 
 	for _, cache := range []string{"warm", "no"} {
@@ -132,6 +132,17 @@ func measure(t *testing.T, program string, jobs int, withPeers bool) {
 	if withPeers {
 		s.compareWithPeers(topics, columns)
 	}
+}
+
+// commitOnHubs makes a consumer group, without which answers would skip the work of staleness.
+func commitOnHubs(t *testing.T, e estate, kafka *testbed.Kafka) {
+	admin, offsets := kadm.NewClient(kafka.Client()), kadm.Offsets{}
+	for hub := range e.jobs / jobsPerHub {
+		_, err := admin.CreateTopic(t.Context(), 1, 1, nil, topicName(e.hub(hub)))
+		streamtest.Must(t, err)
+		offsets.AddOffset(topicName(e.hub(hub)), 0, 0, -1)
+	}
+	streamtest.Eventually(t, "the commits", func() bool { return admin.CommitAllOffsets(t.Context(), "audit", offsets) == nil })
 }
 
 func (s *service) graph(id string) {
@@ -186,50 +197,4 @@ func (ts timings) String() string {
 		return float64(sorted[int(share*float64(len(sorted)))].Microseconds()) / 1000
 	}
 	return fmt.Sprintf("p50 %.2f ms, p99 %.2f ms", at(0.5), at(0.99))
-}
-
-// measureEdits renames a field in one schema at a time, with queries running.
-func (s *service) measureEdits(e estate, kafka *testbed.Kafka, topics []string) {
-	reader := kafka.Client(kgo.ConsumeTopics("lineage.impact"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-	written := func() int64 {
-		ends, err := kadm.NewClient(reader).ListEndOffsets(s.t.Context(), "lineage.changes")
-		streamtest.Must(s.t, err)
-		return ends["lineage.changes"][0].Offset
-	}
-	var busy, latencies, rounds timings
-	stop := streamtest.Go(s.t, func(ctx context.Context) error {
-		for i := 0; ctx.Err() == nil; i++ {
-			busy = append(busy, timeEach(topics[i%queries:][:1], s.graph)...)
-		}
-		return nil
-	})
-	before := written()
-	for edit := range edits {
-		var topic int
-		_, err := fmt.Sscanf(strings.TrimPrefix(topics[edit], "kafka://prod/"), "estate.topic-%d", &topic)
-		streamtest.Must(s.t, err)
-		e.writeSchema(s.t, topic, fmt.Sprint("_renamed_", edit))
-		asked := time.Now().UnixMilli()
-		s.call(http.MethodPost, "/api/sources/poll?source=files")
-		ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Minute)
-		records := reader.PollFetches(ctx).Records()
-		if cancel(); len(records) != 1 {
-			s.t.Fatalf("%d impact records", len(records))
-		}
-		impact, err := codecs.DecodeImpact(records[0].Value)
-		streamtest.Must(s.t, err)
-		latencies = append(latencies, time.Since(time.UnixMilli(impact.At))) // At is the input record's time
-		streamtest.Eventually(s.t, "the round's status", func() bool {
-			source := get[[]server.SourceStatus](s, "/api/sources")[0]
-			if source.PolledAt > asked {
-				rounds = append(rounds, time.Duration(source.DurationMs)*time.Millisecond)
-			}
-			return source.PolledAt > asked
-		})
-	}
-	stop()
-	row(fmt.Sprintf("changed schema to lineage.impact, slowest of %d", edits), slices.Max(latencies).Round(time.Millisecond))
-	row("round over all files, slowest", slices.Max(rounds))
-	row("offsets written to lineage.changes, for each edit", (written()-before)/edits)
-	row("graph, depth 6, during those rounds", busy)
 }

@@ -31,11 +31,18 @@ func topicName(i int) string { return fmt.Sprint("estate.topic-", i) }
 func topicUID(i int) string  { return "kafka://prod/" + topicName(i) }
 
 func generate(t *testing.T, jobs int) estate {
-	e, random := estate{t.TempDir(), jobs}, rand.New(rand.NewPCG(1, 2))
+	e := estate{t.TempDir(), jobs}
 	for i := range 2 * jobs {
 		e.writeSchema(t, i, "")
 	}
-	for job := range jobs {
+	e.writeJobs(t, jobs, "+")
+	return e
+}
+
+// writeJobs writes the first jobs, the same each time but for the operator.
+func (e estate) writeJobs(t *testing.T, count int, operator string) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for job := range count {
 		a, b := e.input(job, random), e.input(job, random)
 		for a == b {
 			b = e.input(job, random)
@@ -43,7 +50,7 @@ func generate(t *testing.T, jobs int) estate {
 		var columns, sums []string
 		for field := range fields {
 			columns = append(columns, fmt.Sprintf("field_%d DOUBLE", field))
-			sums = append(sums, fmt.Sprintf("a.field_%d + b.field_%d * %d", field, random.IntN(fields), job))
+			sums = append(sums, fmt.Sprintf("a.field_%d %s b.field_%d * %d", field, operator, random.IntN(fields), job))
 		}
 		sql := fmt.Sprintf("SET 'pipeline.name' = 'job-%d';\n", job)
 		for _, topic := range []int{a, b, job} {
@@ -52,8 +59,9 @@ func generate(t *testing.T, jobs int) estate {
 		sql += fmt.Sprintf("INSERT INTO t%d SELECT %s FROM t%d a JOIN t%d b ON a.field_0 = b.field_0;\n", job, strings.Join(sums, ", "), a, b)
 		streamtest.Must(t, os.WriteFile(filepath.Join(e.dir, fmt.Sprintf("job-%d.sql", job)), []byte(sql), 0o600))
 	}
-	return e
 }
+
+func (e estate) hub(n int) int { return e.jobs + jobsPerHub*n }
 
 // input is a hub one time in ten, and else a topic of the job's own domain: an
 // earlier job's output, a source, or now and then any output, which makes cycles.
@@ -61,7 +69,7 @@ func (e estate) input(job int, random *rand.Rand) int {
 	first := job - job%jobsPerDomain
 	switch draw := random.IntN(100); {
 	case draw < 10:
-		return e.jobs + jobsPerHub*random.IntN(e.jobs/jobsPerHub)
+		return e.hub(random.IntN(e.jobs / jobsPerHub))
 	case draw < 65 && job > first:
 		return first + random.IntN(job-first)
 	case draw < 68:
