@@ -85,6 +85,7 @@ func (g *Graph) Problems() map[string][]fact.Problem {
 	for _, part := range troubled {
 		problems[part.Source] = append(problems[part.Source], part.Problems...)
 	}
+	g.addNamesakes(problems)
 	return problems
 }
 
