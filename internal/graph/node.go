@@ -208,7 +208,7 @@ func defaultKind(id string, nodeType codecs.NodeType) string {
 	switch scheme := uid.Scheme(id); scheme {
 	case "kafka":
 		return "topic"
-	case "postgres", "mysql", "sqlserver", "oracle", "sqlite", "mongodb", "bigquery", "snowflake", "iceberg":
+	case "postgres", "mysql", "sqlserver", "oracle", "db2", "sqlite", "mongodb", "bigquery", "snowflake", "iceberg":
 		return "table"
 	case "s3", "gs", "hdfs", "file":
 		return "file"

@@ -2,7 +2,6 @@ package uid
 
 import (
 	"net"
-	"net/url"
 	"strings"
 )
 
@@ -29,6 +28,8 @@ func defaultPort(scheme string) string {
 		return "1433"
 	case "oracle":
 		return "1521"
+	case "db2":
+		return "50000"
 	case "mongodb":
 		return "27017"
 	case "elasticsearch":
@@ -51,11 +52,16 @@ type Database struct {
 // [database,] table on engines without schemas. The caller folds letter case.
 func (d Database) Table(parts ...string) string {
 	defaults := []string{d.Name}
-	if schema := d.defaultSchema(); schema != "" {
+	// On these the default schema is the user's name, which a uid never holds.
+	byUser := d.Scheme == "oracle" || d.Scheme == "db2"
+	if schema := d.defaultSchema(); schema != "" || (byUser && len(parts) > 1) {
 		defaults = append(defaults, schema)
 	}
 	if lacking := len(defaults) + 1 - len(parts); lacking > 0 {
 		parts = append(defaults[:lacking:lacking], parts...)
+	}
+	if byUser { // their databases' names are the same in any case
+		parts = append([]string{strings.ToUpper(parts[0])}, parts[1:]...)
 	}
 	return New(d.Scheme, Host(d.Scheme, d.Host), strings.TrimPrefix(strings.Join(parts, "."), "."))
 }
@@ -70,58 +76,4 @@ func (d Database) defaultSchema() string {
 		return "dbo"
 	}
 	return ""
-}
-
-// ParseJDBC reads a JDBC URL. It keeps no credentials.
-func ParseJDBC(address string) (Database, bool) {
-	address = strings.TrimSpace(address)
-	if len(address) < 5 || !strings.EqualFold(address[:5], "jdbc:") {
-		return Database{}, false
-	}
-	driver, rest, _ := strings.Cut(address[5:], ":")
-	db := Database{Scheme: engine(strings.ToLower(driver))}
-	if db.Scheme == "sqlite" {
-		db.Name, _, _ = strings.Cut(strings.TrimLeft(rest, "/"), "?")
-		return db, db.Name != ""
-	}
-	var options string
-	if end := strings.IndexAny(rest, "?;"); end >= 0 {
-		rest, options = rest[:end], rest[end+1:]
-	}
-	rest = rest[strings.LastIndexByte(rest, '@')+1:]
-	if _, after, ok := strings.Cut(rest, "//"); ok {
-		rest = after
-	} else if db.Scheme == "postgres" {
-		rest = "localhost/" + rest
-	}
-	db.Host, db.Name, _ = strings.Cut(rest, "/")
-	db.applyOptions(options)
-	return db, db.Scheme != "" && db.Host != ""
-}
-
-func (d *Database) applyOptions(options string) {
-	for option := range strings.FieldsFuncSeq(options, func(r rune) bool { return r == '&' || r == ';' }) {
-		key, value, _ := strings.Cut(option, "=")
-		if plain, err := url.QueryUnescape(value); err == nil {
-			value = plain
-		}
-		switch strings.ToLower(strings.TrimSpace(key)) {
-		case "databasename", "database", "db":
-			d.Name = value
-		case "currentschema", "schema":
-			d.Schema, _, _ = strings.Cut(value, ",")
-		}
-	}
-}
-
-func engine(driver string) string {
-	switch driver {
-	case "postgresql":
-		return "postgres"
-	case "mariadb":
-		return "mysql"
-	case "jtds":
-		return "sqlserver"
-	}
-	return driver
 }

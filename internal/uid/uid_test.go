@@ -33,11 +33,20 @@ func TestJDBCTables(t *testing.T) {
 		"jdbc:postgresql:shop":                               "postgres://localhost:5432/shop.public.t",
 		"jdbc:mysql://u:p@db/shop":                           "mysql://db:3306/shop.t",
 		"jdbc:sqlserver://db;databaseName=shop;password=x":   "sqlserver://db:1433/shop.dbo.t",
-		"jdbc:oracle:thin:u/p@//db/svc":                      "oracle://db:1521/svc.t",
+		"jdbc:oracle:thin:u/p@//db/svc":                      "oracle://db:1521/SVC.t",
+		"jdbc:oracle:thin:@db:1600:orcl":                     "oracle://db:1600/ORCL.t",
+		"jdbc:oracle:thin:@tcps://db:2484/svc:pooled":        "oracle://db:2484/SVC.t",
+		"jdbc:db2://db/dw:currentSchema=S;password=x;":       "db2://db:50000/DW.S.t",
+		"jdbc:db2://db/dw:password=x;":                       "db2://db:50000/DW.t",
+
+		"jdbc:oracle:thin:@(DESCRIPTION=(ADDRESS=(HOST=a)(PORT=1600))(ADDRESS=(HOST=b)(PORT=1))(CONNECT_DATA=(SERVICE_NAME = svc)))": "oracle://a:1600/SVC.t",
 	} {
 		if db, ok := ParseJDBC(address); !ok || db.Table("t") != want {
 			t.Errorf("%s gives %s, want %s", address, db.Table("t"), want)
 		}
+	}
+	if got := (Database{Scheme: "oracle", Host: "h", Name: "svc"}).Table("S", "T"); got != "oracle://h:1521/SVC.S.T" {
+		t.Error(got)
 	}
 	if got := (Database{Scheme: "postgres", Host: "h", Name: "d"}).Table("s", "t"); got != "postgres://h:5432/d.s.t" {
 		t.Error(got)

@@ -29,11 +29,10 @@ func bareAddress(address string) string {
 	}
 	address = withoutLogin(address)
 	if db, ok := uid.ParseJDBC(redact.Text(address)); ok {
-		name, _, _ := strings.Cut(db.Name, ":") // Db2 puts its options here
 		if db.Scheme == "sqlite" {
-			return "jdbc:sqlite:" + name
+			return "jdbc:sqlite:" + db.Name
 		}
-		return strings.TrimSuffix("jdbc:"+db.Scheme+"://"+db.Host+"/"+name+"?schema="+db.Schema, "?schema=")
+		return strings.TrimSuffix("jdbc:"+db.Scheme+"://"+db.Host+"/"+db.Name+"?schema="+db.Schema, "?schema=")
 	}
 	if end := strings.IndexAny(address, "?;"); end >= 0 {
 		address = address[:end]
