@@ -26,14 +26,17 @@ func Read(path string) (string, error) {
 		return "", errors.Unwrap(err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
-	if err != nil {
+	var data bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		data.Grow(int(min(max(info.Size(), 0), MaxBytes)) + bytes.MinRead)
+	}
+	if _, err := data.ReadFrom(io.LimitReader(file, MaxBytes+1)); err != nil {
 		return "", errors.Unwrap(err)
 	}
-	if len(data) > MaxBytes {
+	if data.Len() > MaxBytes {
 		return "", fmt.Errorf("larger than the limit of %d MB", MaxBytes>>20)
 	}
-	return Decode(data)
+	return Decode(data.Bytes())
 }
 
 // Decode turns UTF-8, UTF-16, UTF-32 or Windows-1252 into UTF-8 with "\n"
@@ -50,6 +53,9 @@ func Decode(data []byte) (string, error) {
 	}
 	// DOS tools end a file with Ctrl-Z.
 	text := strings.TrimRight(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
+	if !strings.Contains(text, "\r") {
+		return text, nil
+	}
 	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text), nil
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 type avroParser struct {
-	named map[string]*shape
+	named, primitives map[string]*shape
 	// pending holds uses of names, bound once all definitions have been read.
 	pending []avroUse
 }
@@ -20,7 +20,7 @@ type avroUse struct {
 }
 
 func parseAvro(document Document, resolve Resolver) (parsed, error) {
-	p := &avroParser{named: map[string]*shape{}}
+	p := &avroParser{named: map[string]*shape{}, primitives: map[string]*shape{}}
 	root, err := p.document(document)
 	if err != nil {
 		return parsed{}, err
@@ -96,7 +96,10 @@ func (p *avroParser) shape(in Document, n *node, namespace string) (*shape, erro
 func (p *avroParser) byName(in Document, name, namespace string) *shape {
 	switch name {
 	case "null", "boolean", "int", "long", "float", "double", "bytes", "string":
-		return leaf(name)
+		if p.primitives[name] == nil {
+			p.primitives[name] = leaf(name)
+		}
+		return p.primitives[name]
 	}
 	if known := p.named[fullName(name, namespace)]; known != nil {
 		return known
@@ -163,8 +166,10 @@ func (p *avroParser) define(in Document, n *node, namespace string) (*shape, err
 	}
 	defined.kind = record
 	namespace = name[:max(0, strings.LastIndexByte(name, '.'))]
-	seen := map[string]bool{}
-	for _, f := range n.get("fields").items {
+	listed := n.get("fields").items
+	seen := make(map[string]bool, len(listed))
+	defined.fields = make([]field, 0, len(listed))
+	for _, f := range listed {
 		fieldName := f.get("name").value()
 		switch {
 		case fieldName == "" || f.get("type") == nil:

@@ -154,7 +154,7 @@ func (r treeReader) next() *node {
 			n.items = append(n.items, item)
 		}
 	case fastjson.Object:
-		n.kind, n.members = jsonObject, make([]member, 0, 4)
+		n.kind, n.members = jsonObject, make([]member, 0, 2)
 		for r.advance() {
 			key := string(r.String())
 			n.set(key, r.next())

@@ -118,6 +118,7 @@ func (w *walk) columns(s *shape, depth int) []fact.Column {
 	var columns []fact.Column
 	switch s.kind {
 	case record:
+		columns = make([]fact.Column, 0, min(len(s.fields), MaxColumns))
 		for _, f := range s.fields {
 			columns = append(columns, w.field(f, depth)...)
 			w.overflow = w.overflow || len(columns) > MaxColumns
