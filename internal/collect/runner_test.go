@@ -90,12 +90,12 @@ func listed(gone func(string) bool, snapshots ...fact.Snapshot) outcome {
 	return outcome{listing: Listing{Snapshots: snapshots, Gone: gone}}
 }
 
-func TestOnlyChangesArePublishedAndOnlyACompleteListingRemoves(t *testing.T) {
+func TestOnlyChangesArePublishedAndOnlyAcompleteListingRemoves(t *testing.T) {
 	r := newRig(t)
 	runner, answer, stop := r.scripted("one")
-	answer(listed(Complete, thing("a", "1"), thing("b", strings.Repeat("x", 600<<10))))
+	answer(listed(complete, thing("a", "1"), thing("b", strings.Repeat("x", 600<<10))))
 	r.expect("a", "b1", "b")
-	answer(outcome{Listing{Gone: Complete}, errors.New("GET http://user:hunter2@host/x: 500")})
+	answer(outcome{Listing{Gone: complete}, errors.New("GET http://user:hunter2@host/x: 500")})
 	r.expect(wire.StaleThing)
 	streamtest.Eventually(t, "the status", func() bool { return runner.Board.Get("test/a").Error == "GET http://host/x: 500" })
 	answer(listed(nil, thing("b", "small")))
@@ -103,7 +103,7 @@ func TestOnlyChangesArePublishedAndOnlyACompleteListingRemoves(t *testing.T) {
 	stop()
 
 	_, answer, _ = r.scripted("two")
-	answer(listed(Complete, thing("b", "small")))
+	answer(listed(complete, thing("b", "small")))
 	r.expect("-a")
 }
 
@@ -120,7 +120,7 @@ func TestAPausedFormerOwnerOverwritesNothing(t *testing.T) {
 	go func() { failed <- former.run(t.Context()) }()
 	<-polling
 	_, answer, _ := r.scripted("new")
-	answer(listed(Complete, thing("fresh", "1")))
+	answer(listed(complete, thing("fresh", "1")))
 	if close(resume); <-failed == nil {
 		t.Error("the former owner was not fenced")
 	}
@@ -167,3 +167,5 @@ func TestPassingThingsLapseUnlessTheyAreSeen(t *testing.T) {
 		t.Errorf("swept %q", got)
 	}
 }
+
+func complete(string) bool { return true }

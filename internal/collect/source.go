@@ -49,9 +49,6 @@ type Listing struct {
 	Rest func(ctx context.Context) (Listing, error)
 }
 
-// Complete is the Gone of a listing that lacks nothing.
-func Complete(string) bool { return true }
-
 // Common holds the config keys that every polled system has. It is embedded
 // with `yaml:",inline"`. The config loader fills in the defaults.
 type Common struct {

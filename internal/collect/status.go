@@ -25,14 +25,14 @@ type Status struct {
 	Warnings    []string `json:"warnings,omitempty"`
 }
 
-// Silent reports whether nobody has polled the source for three intervals.
+// silent reports whether nobody has polled the source for three intervals.
 // The margin covers a slow poll and a change of owner.
-func (s Status) Silent(now time.Time) bool {
+func (s Status) silent(now time.Time) bool {
 	return now.UnixMilli()-s.PolledAt > 3*max(s.IntervalMs, s.DurationMs)+stream.SessionTimeout.Milliseconds()
 }
 
 // Stale reports whether what the graph has from the source may be out of date.
-func (s Status) Stale(now time.Time) bool { return s.Error != "" || s.Silent(now) }
+func (s Status) Stale(now time.Time) bool { return s.Error != "" || s.silent(now) }
 
 // Board shows the status of all sources, whoever polls them.
 type Board struct {

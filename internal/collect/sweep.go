@@ -24,7 +24,7 @@ func (r *Runner) Sweeper(interval time.Duration) Source {
 		now := time.Now()
 		var removed []string
 		for _, status := range r.Board.All() {
-			if now.After(patientUntil) && status.Silent(now) && !slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Name == status.Source }) {
+			if now.After(patientUntil) && status.silent(now) && !slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Name == status.Source }) {
 				removed = append(removed, status.Source)
 			}
 		}

@@ -50,6 +50,15 @@ type Stamp struct {
 	Updated int64 `json:"updated"`
 }
 
+// merge takes the first creation and the last update. The zero Stamp is none.
+func (s Stamp) merge(other Stamp) Stamp {
+	if s.Created == 0 || (other.Created != 0 && other.Created < s.Created) {
+		s.Created = other.Created
+	}
+	s.Updated = max(s.Updated, other.Updated)
+	return s
+}
+
 // span is a range of one of a part's arrays.
 type span [2]uint32
 
@@ -262,63 +271,4 @@ func (p *Part) defined(d *dataset, wanted func(side int) bool) []fact.Column {
 		columns[i] = p.definition(c)
 	}
 	return columns
-}
-
-// index derives what is not stored.
-func (p *Part) index() {
-	p.sources = []string{p.Source}
-	p.mixedCase = strings.ToLower(p.text) != p.text && slices.ContainsFunc(p.columns, func(c column) bool {
-		return strings.ToLower(p.str(c.Path)) != p.str(c.Path)
-	})
-	p.byTarget = make([]uint32, len(p.mappings))
-	for i := range p.byTarget {
-		p.byTarget[i] = uint32(i)
-	}
-	slices.SortStableFunc(p.byTarget, func(a, b uint32) int { return cmp.Compare(p.mappings[a].To, p.mappings[b].To) })
-	p.bundle()
-	join := func(from, to *described) {
-		from.down, to.up = append(from.down, to.UID), append(to.up, from.UID)
-	}
-	named := func(id string) *described {
-		i, _ := p.findDataset(id)
-		return &p.Datasets[i].described
-	}
-	for i := range p.Jobs {
-		j := &p.Jobs[i]
-		for _, r := range j.Reads {
-			join(named(r.Dataset), &j.described)
-		}
-		for _, w := range j.Writes {
-			join(&j.described, named(w.Dataset))
-		}
-	}
-	for _, f := range p.Flows {
-		if f.Job == "" {
-			join(named(f.From), named(f.To))
-		}
-	}
-}
-
-func (p *Part) bundle() {
-	p.bundles = nil
-	found := map[bundle]int{}
-	for _, m := range p.mappings {
-		key := bundle{from: p.datasetOf(m.From), to: p.datasetOf(m.To), job: m.Job}
-		i, ok := found[key]
-		if !ok {
-			i, found[key] = len(p.bundles), len(p.bundles)
-			p.bundles = append(p.bundles, key)
-		}
-		b := &p.bundles[i]
-		b.count, b.weakest, b.stamp = b.count+1, max(b.weakest, m.Confidence), b.stamp.merge(p.Stamps[m.Stamp])
-	}
-}
-
-// merge takes the first creation and the last update. The zero Stamp is none.
-func (s Stamp) merge(other Stamp) Stamp {
-	if s.Created == 0 || (other.Created != 0 && other.Created < s.Created) {
-		s.Created = other.Created
-	}
-	s.Updated = max(s.Updated, other.Updated)
-	return s
 }

@@ -42,7 +42,7 @@ func (s Store) Load(table stream.Reader) (g *Graph, err error) {
 	for _, rows := range []string{restampRows, staleRows, seqRow, rebuildRow} {
 		table.Scan(s.Prefix+rows, func(key string, value []byte) bool {
 			if err == nil {
-				err = s.Follow(g, stream.Update{Key: key, Value: value}, table)
+				err = s.follow(g, stream.Update{Key: key, Value: value}, table)
 			}
 			return err == nil
 		})
@@ -50,8 +50,8 @@ func (s Store) Load(table stream.Reader) (g *Graph, err error) {
 	return g, err
 }
 
-// Follow brings g up to date with one row of the table.
-func (s Store) Follow(g *Graph, update stream.Update, table stream.Reader) (err error) {
+// follow brings g up to date with one row of the table.
+func (s Store) follow(g *Graph, update stream.Update, table stream.Reader) (err error) {
 	row, ours := strings.CutPrefix(update.Key, s.Prefix)
 	kind, id, _ := strings.Cut(row, "/")
 	switch {

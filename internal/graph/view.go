@@ -70,7 +70,7 @@ func (v *View) Apply(_ int32, updates []stream.Update, table stream.Reader) erro
 		if g == nil {
 			g = v.Graph().Clone()
 		}
-		if err := v.store.Follow(g, update, table); err != nil {
+		if err := v.store.follow(g, update, table); err != nil {
 			return err
 		}
 	}

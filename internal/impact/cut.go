@@ -6,16 +6,16 @@ import (
 	"github.com/watershed/watershed/codecs"
 )
 
-// MaxRecordBytes is the limit of a record on lineage.impact.
-const MaxRecordBytes = 512 << 10
+// maxRecordBytes is the limit of a record on lineage.impact.
+const maxRecordBytes = 512 << 10
 
 // envelopeBytes is room for the schema that Connect's encoding adds.
 const envelopeBytes = 16 << 10
 
-// Cut shortens an impact's lists until it fits MaxRecordBytes. Their ends go,
+// Cut shortens an impact's lists until it fits maxRecordBytes. Their ends go,
 // which are the possible and the far. Totals stay as they were.
 func Cut(impact codecs.Impact) codecs.Impact {
-	if size(impact) <= MaxRecordBytes-envelopeBytes {
+	if size(impact) <= maxRecordBytes-envelopeBytes {
 		return impact
 	}
 	whole := impact
@@ -23,7 +23,7 @@ func Cut(impact codecs.Impact) codecs.Impact {
 	impact.Changes, impact.Owners, impact.Pinned = whole.Changes[:0], whole.Owners[:0], nil
 	impact.Unknowns, impact.Jobs, impact.Datasets, impact.Columns = whole.Unknowns[:0], whole.Jobs[:0], whole.Datasets[:0], whole.Columns[:0]
 	// Each list may take a part of what is left, so that none crowds out the rest.
-	room := MaxRecordBytes - envelopeBytes - size(impact)
+	room := maxRecordBytes - envelopeBytes - size(impact)
 	impact.Owners = fit(whole.Owners, &room, 8)
 	impact.Changes = fit(whole.Changes, &room, 4)
 	impact.Pinned = fit(whole.Pinned, &room, 16)

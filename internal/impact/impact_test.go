@@ -199,7 +199,7 @@ func TestCutKeepsTotalsAndEachList(t *testing.T) {
 	}
 	whole, _ := Of(build(facts), topic("t0#/x"), "remove")
 	cut := Cut(whole)
-	if size(cut) > MaxRecordBytes || !cut.Truncated || cut.Totals.Jobs != 4000 || len(cut.Jobs) == 0 || len(cut.Datasets) == 0 || len(cut.Changes) != 1 {
+	if size(cut) > maxRecordBytes || !cut.Truncated || cut.Totals.Jobs != 4000 || len(cut.Jobs) == 0 || len(cut.Datasets) == 0 || len(cut.Changes) != 1 {
 		t.Errorf("%d bytes, %d jobs, %d datasets, totals %+v", size(cut), len(cut.Jobs), len(cut.Datasets), cut.Totals)
 	}
 	if far := whole.Jobs[3999].Path; len(far) != maxPath || far[0] != topic("t0#/x") {

@@ -200,14 +200,3 @@ func (l *Linker) timeline(key string) string {
 	}
 	return text.String()
 }
-
-// EachSnapshot visits the snapshots that a graph table was linked from.
-func EachSnapshot(table stream.Reader, visit func(fact.Snapshot) error) error {
-	return snapshotRows().Each(table, func(id string, data []byte) error {
-		var snapshot fact.Snapshot
-		if err := json.Unmarshal(data, &snapshot); err != nil {
-			return fmt.Errorf("decode the stored snapshot %s: %w", id, err)
-		}
-		return visit(snapshot)
-	})
-}

@@ -77,8 +77,5 @@ func (o Output[K, V]) Emit(tx *Tx, key K, value *V) error {
 	return nil
 }
 
-// JSON encodes a key or a value of an Output.
-func JSON[T any](value T) ([]byte, error) { return json.Marshal(value) }
-
 // Text encodes a string key of an Output.
 func Text(key string) ([]byte, error) { return []byte(key), nil }

@@ -42,12 +42,6 @@ func (f *Flink) Cancel(id string) {
 	f.call(http.MethodPatch, f.URL+"/jobs/"+id+"?mode=cancel", "")
 }
 
-// Get returns a reply of the REST API, such as that of "/jobs/<id>/exceptions".
-func (f *Flink) Get(path string) string {
-	f.t.Helper()
-	return f.call(http.MethodGet, f.URL+path, "")
-}
-
 func (f *Flink) call(method, url, body string) string {
 	f.t.Helper()
 	request, err := http.NewRequest(method, url, strings.NewReader(body))

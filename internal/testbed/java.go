@@ -37,7 +37,7 @@ func compile(t testing.TB, classpath, class, path string) string {
 	t.Helper()
 	source, err := os.ReadFile(path)
 	must(t, err)
-	return Cached(t, "classes-"+class, append(source, classpath...), func(dir string) {
+	return cached(t, "classes-"+class, append(source, classpath...), func(dir string) {
 		Run(t, exec.Command("javac", "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-proc:none", "-encoding", "UTF-8", "-cp", classpath, "-d", dir, path))
 	})
 }

@@ -48,9 +48,9 @@ func Cache(t testing.TB) string {
 	return dir
 }
 
-// Cached returns a folder in the cache that build has filled. It builds once
+// cached returns a folder in the cache that build has filled. It builds once
 // for each name and content, even when several test binaries ask at once.
-func Cached(t testing.TB, name string, content []byte, build func(dir string)) string {
+func cached(t testing.TB, name string, content []byte, build func(dir string)) string {
 	t.Helper()
 	sum := sha256.Sum256(content)
 	dir := filepath.Join(Cache(t), fmt.Sprintf("%s-%x", name, sum[:6]))
@@ -84,7 +84,7 @@ func Python(t testing.TB, name string) string {
 	requirements := filepath.Join(Root(t), "testbed", name, "requirements.txt")
 	content, err := os.ReadFile(requirements)
 	must(t, err)
-	dir := Cached(t, "venv-"+name, content, func(dir string) {
+	dir := cached(t, "venv-"+name, content, func(dir string) {
 		Run(t, exec.Command("python3", "-m", "venv", dir))
 		Run(t, exec.Command(filepath.Join(dir, "bin", "pip"), "install", "--quiet", "--disable-pip-version-check", "-r", requirements))
 	})

@@ -35,8 +35,8 @@ const (
 // Key identifies a snapshot, on the topics and in the graph table.
 func Key(source, thing string) string { return strconv.Quote(source) + " " + strconv.Quote(thing) }
 
-// ChunkKey is the key of a chunk after the head.
-func ChunkKey(key string, chunk int) string { return key + " " + strconv.Itoa(chunk) }
+// chunkKey is the key of a chunk after the head.
+func chunkKey(key string, chunk int) string { return key + " " + strconv.Itoa(chunk) }
 
 // Fingerprint identifies the bytes of an encoded snapshot.
 func Fingerprint(data []byte) string {
@@ -55,7 +55,7 @@ func Encode(topic string, snapshot fact.Snapshot) []stream.Record {
 	chunks := slices.Collect(slices.Chunk(data, chunkBytes))
 	records := make([]stream.Record, 0, len(chunks))
 	for i := 1; i < len(chunks); i++ {
-		records = append(records, stream.Record{Topic: topic, Key: ChunkKey(key, i), Value: chunks[i], Headers: stream.FormatHeaders()})
+		records = append(records, stream.Record{Topic: topic, Key: chunkKey(key, i), Value: chunks[i], Headers: stream.FormatHeaders()})
 	}
 	headers := stream.FormatHeaders()
 	headers[fingerprintHeader], headers[chunksHeader] = Fingerprint(data), strconv.Itoa(len(chunks))
@@ -70,7 +70,7 @@ func Encode(topic string, snapshot fact.Snapshot) []stream.Record {
 func Drop(topic, key string, first, end int) []stream.Record {
 	var records []stream.Record
 	for chunk := max(first, 1); chunk < end; chunk++ {
-		records = append(records, stream.Record{Topic: topic, Key: ChunkKey(key, chunk)})
+		records = append(records, stream.Record{Topic: topic, Key: chunkKey(key, chunk)})
 	}
 	if first == 0 {
 		records = append(records, stream.Record{Topic: topic, Key: key})
@@ -136,7 +136,7 @@ func ParseKey(key string) (Label, error) {
 	}
 	canonical := Key(label.Source, label.Thing)
 	if label.Chunk, _ = strconv.Atoi(rest); label.Chunk > 0 {
-		canonical = ChunkKey(canonical, label.Chunk)
+		canonical = chunkKey(canonical, label.Chunk)
 	}
 	if canonical != key || label.Chunk >= maxChunks {
 		return Label{}, errors.New(`not a snapshot: its key is not of the form "source" "thing"`)
@@ -148,7 +148,7 @@ func ParseKey(key string) (Label, error) {
 func Join(label Label, head stream.Record, chunk func(key string) []byte) (fact.Snapshot, error) {
 	data := slices.Clip(head.Value)
 	for i := 1; i < label.Chunks; i++ {
-		data = append(data, chunk(ChunkKey(head.Key, i))...)
+		data = append(data, chunk(chunkKey(head.Key, i))...)
 	}
 	var snapshot fact.Snapshot
 	if Fingerprint(data) != label.Fingerprint {

@@ -82,7 +82,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if plain := Key(label.Source, label.Thing); key != plain && key != ChunkKey(plain, label.Chunk) {
+		if plain := Key(label.Source, label.Thing); key != plain && key != chunkKey(plain, label.Chunk) {
 			t.Errorf("%q is read as %+v", key, label)
 		}
 		if snapshot, err := Join(label, head, stream.Memory{}.Get); err == nil && Key(snapshot.Source, snapshot.Thing) != key {

@@ -51,8 +51,8 @@ func (p *pipeline) must(err error) {
 func (p *pipeline) restart() {
 	var err error
 	p.fold, err = New(
-		stream.Output[string, codecs.Change]{Topic: "changes", EncodeKey: stream.Text, EncodeValue: stream.JSON[codecs.Change]},
-		stream.Output[string, codecs.Impact]{Topic: "impact", EncodeKey: stream.Text, EncodeValue: stream.JSON[codecs.Impact]},
+		stream.Output[string, codecs.Change]{Topic: "changes", EncodeKey: stream.Text, EncodeValue: encoder[codecs.Change]()},
+		stream.Output[string, codecs.Impact]{Topic: "impact", EncodeKey: stream.Text, EncodeValue: encoder[codecs.Impact]()},
 		&lineage.Pool{},
 	)(p.table)
 	p.must(err)
@@ -169,4 +169,9 @@ func (r rebuilder) Apply(tx *stream.Tx, request stream.Record) error {
 
 func (p *pipeline) rebuild() stream.Batch {
 	return p.run(rebuilder{p}, stream.Record{Time: p.clock})
+}
+
+func encoder[T codecs.Record]() func(T) ([]byte, error) {
+	encode, _ := codecs.NewEncoder[T](codecs.JSON, 0)
+	return encode
 }

@@ -25,8 +25,8 @@ const (
 	Protobuf Format = "PROTOBUF"
 )
 
-// MaxTextBytes is the size of the largest schema that is read.
-const MaxTextBytes = 4 << 20
+// maxTextBytes is the size of the largest schema that is read.
+const maxTextBytes = 4 << 20
 
 // Document is the text of a schema, under the name that others refer to it by.
 type Document struct {
@@ -74,8 +74,8 @@ func Flatten(format Format, document Document, subject string, resolve Resolver)
 }
 
 func parse(format Format, document Document, subject string, resolve Resolver) (parsed, error) {
-	if len(document.Text) > MaxTextBytes {
-		return parsed{}, fmt.Errorf("the schema is larger than the limit of %d MB", MaxTextBytes>>20)
+	if len(document.Text) > maxTextBytes {
+		return parsed{}, fmt.Errorf("the schema is larger than the limit of %d MB", maxTextBytes>>20)
 	}
 	if strings.TrimSpace(document.Text) == "" {
 		return parsed{}, errors.New("the schema is empty")

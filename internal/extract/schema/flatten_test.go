@@ -111,7 +111,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		{"deep", Protobuf, strings.Repeat("message M {", 5000), "limit of 100"},
 		{"deep JSON", JSON, strings.Repeat("[", 100_000), "max depth"},
 		{"empty", Avro, " \n", "empty"},
-		{"huge", Avro, strings.Repeat(" ", MaxTextBytes+1), "limit of 4 MB"},
+		{"huge", Avro, strings.Repeat(" ", maxTextBytes+1), "limit of 4 MB"},
 	} {
 		if _, err := Flatten(c.format, Document{Text: c.text}, "", nil); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
@@ -127,7 +127,7 @@ func TestExplosionsAreCutEvenly(t *testing.T) {
 		unions += fmt.Sprintf(`,"d%d":{"anyOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i-1)
 	}
 	flat, err := Flatten(Avro, Document{Text: doubling}, "", nil)
-	if n := len(flat.Columns); err != nil || flat.Cut == "" || n > MaxColumns || n < 1000 || flat.Columns[n-1].Path != "/last" {
+	if n := len(flat.Columns); err != nil || flat.Cut == "" || n > maxColumns || n < 1000 || flat.Columns[n-1].Path != "/last" {
 		t.Errorf("%d columns, cut %q, error %v", n, flat.Cut, err)
 	}
 	flat, err = Flatten(JSON, Document{Text: `{"$ref":"#/$defs/d60","$defs":{` + unions + `}}`}, "", nil)

@@ -11,7 +11,7 @@ import (
 
 // The limits of one schema's expansion.
 const (
-	MaxColumns = 10_000
+	maxColumns = 10_000
 	MaxDepth   = 32
 	// maxWork bounds the bytes built and the shapes visited, since long names
 	// and nested unions explode without adding columns.
@@ -79,7 +79,7 @@ func expand(root *shape) (columns []fact.Column, cut string) {
 		columns = deeper
 	}
 	return columns, fmt.Sprintf("the schema expands past the limit of %d fields or %d MB; fields below level %d are left out",
-		MaxColumns, maxWork>>20, depth)
+		maxColumns, maxWork>>20, depth)
 }
 
 type walk struct {
@@ -118,10 +118,10 @@ func (w *walk) columns(s *shape, depth int) []fact.Column {
 	var columns []fact.Column
 	switch s.kind {
 	case record:
-		columns = make([]fact.Column, 0, min(len(s.fields), MaxColumns))
+		columns = make([]fact.Column, 0, min(len(s.fields), maxColumns))
 		for _, f := range s.fields {
 			columns = append(columns, w.field(f, depth)...)
-			w.overflow = w.overflow || len(columns) > MaxColumns
+			w.overflow = w.overflow || len(columns) > maxColumns
 		}
 		if len(s.fields) == 0 {
 			columns = []fact.Column{{Type: "record"}}
@@ -189,7 +189,7 @@ func (w *walk) combine(s *shape, depth int) []fact.Column {
 			index[column.Path] = len(merged)
 			merged = append(merged, column)
 		}
-		w.overflow = w.overflow || len(merged) > MaxColumns
+		w.overflow = w.overflow || len(merged) > maxColumns
 	}
 	if len(merged) == 0 {
 		return []fact.Column{{Type: "null", Nullable: true}}

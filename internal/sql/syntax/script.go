@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// MaxTokens limits the length of one statement.
-	MaxTokens = 500_000
+	// maxTokens limits the length of one statement.
+	maxTokens = 500_000
 	// maxRescans bounds how often text is scanned twice to get past an error.
 	maxRescans = 100
 	// maxSubstitution bounds the bytes that variables add to one script.
@@ -62,8 +62,8 @@ func (s *script) scan() ([]token.Token, *Error) {
 			s.buffer = tokens[len(tokens):]
 			return slices.Clip(tokens), err
 		case err != nil:
-		case len(tokens) == MaxTokens:
-			err = &Error{tokens[0].Offset, fmt.Sprintf("the statement is longer than the limit of %d tokens", MaxTokens)}
+		case len(tokens) == maxTokens:
+			err = &Error{tokens[0].Offset, fmt.Sprintf("the statement is longer than the limit of %d tokens", maxTokens)}
 		default:
 			if strings.Contains(t.Text, "${") || strings.Contains(t.Hint, "${") {
 				if s.substitute(&t); s.substituted > maxSubstitution {
