@@ -111,19 +111,25 @@ func testJavaClients(t *testing.T, kafka *testbed.Kafka) {
 	const interval = 3 * time.Second
 	kafka.CreateTopics(2, "readings", "payments", "audit", "counts", "tallies")
 	fillTopic(t, kafka.Client(), "readings", 200)
-	clients := testbed.Start(t, testbed.Java(t, kafka.Classpath, filepath.Join(testbed.Root(t), "testbed", "kafka", "Clients.java"), kafka.Bootstrap(), t.TempDir(),
-		"classic:old:readings", "consumer:modern:readings", "share:queue:readings", "transactional:payer:payments", "once:hourly:audit",
-		"streams-classic:counter:payments:counts", "streams-streams:tally:payments:tallies"))
-	for _, line := range []string{"old rests", "modern rests", "hourly is done"} {
-		clients.AwaitOutput(line)
-	}
-	service := startWatershed(t, "run", "--brokers", kafka.Bootstrap(), "--interval", interval.String())
+	groups := []string{"old"}
+	kinds := []string{"classic:old:readings", "transactional:payer:payments", "once:hourly:audit", "streams-classic:counter:payments:counts"}
 	edges := []string{
-		"kafka://readings CONSUMES group://old", "kafka://readings CONSUMES group://modern", "kafka://readings CONSUMES group://queue",
-		"producer://payer PRODUCES kafka://payments", "producer://hourly PRODUCES kafka://audit",
+		"kafka://readings CONSUMES group://old", "producer://payer PRODUCES kafka://payments", "producer://hourly PRODUCES kafka://audit",
 		"kafka://payments CONSUMES streams://counter", "streams://counter PRODUCES kafka://counts",
-		"kafka://payments CONSUMES streams://tally", "streams://tally PRODUCES kafka://tallies",
 	}
+	if kafka.HasNewGroups() {
+		groups = append(groups, "modern")
+		kinds = append(kinds, "consumer:modern:readings", "share:queue:readings", "streams-streams:tally:payments:tallies")
+		edges = append(edges, "kafka://readings CONSUMES group://modern", "kafka://readings CONSUMES group://queue",
+			"kafka://payments CONSUMES streams://tally", "streams://tally PRODUCES kafka://tallies")
+	}
+	program := []string{filepath.Join(testbed.Root(t), "testbed", "kafka", "Clients.java"), kafka.Bootstrap(), t.TempDir()}
+	clients := testbed.Start(t, testbed.Java(t, kafka.Classpath, append(program, kinds...)...))
+	for _, group := range groups {
+		clients.AwaitOutput(group + " rests")
+	}
+	clients.AwaitOutput("hourly is done")
+	service := startWatershed(t, "run", "--brokers", kafka.Bootstrap(), "--interval", interval.String())
 	service.awaitEdges(edges...)
 	service.awaitRounds("old", 1)
 	settled := service.Graph()
@@ -133,9 +139,13 @@ func testJavaClients(t *testing.T, kafka *testbed.Kafka) {
 		}
 	}
 
-	want := kafkasOwnLag(t, kafka, "--bootstrap-server", kafka.Bootstrap(), "--group", "old", "--group", "modern")
-	rows := slices.Concat(fetch[[]codecs.LagRow](service, "/api/lag?group=old"), fetch[[]codecs.LagRow](service, "/api/lag?group=modern"))
-	if got := lagFigures(rows); len(want) != 4 || !maps.Equal(got, want) {
+	var rows []codecs.LagRow
+	arguments := []string{"--bootstrap-server", kafka.Bootstrap()}
+	for _, group := range groups {
+		rows, arguments = append(rows, fetch[[]codecs.LagRow](service, "/api/lag?group="+group)...), append(arguments, "--group", group)
+	}
+	want := kafkasOwnLag(t, kafka, arguments...)
+	if got := lagFigures(rows); len(want) != 2*len(groups) || !maps.Equal(got, want) {
 		t.Errorf("lag is %v, and kafka-consumer-groups says %v", got, want)
 	}
 	service.awaitRounds("old", 2)

@@ -32,26 +32,27 @@ type KafkaOptions struct {
 type Kafka struct {
 	// Addrs are the brokers' plaintext addresses. Broker i has node id i.
 	Addrs []string
-	// Classpath holds the broker, the clients, Streams and the tools.
+	// Classpath holds the clients, Streams and the tools, always of the pom's release.
 	Classpath string
 	// Security is set if the options asked for it.
 	Security *Security
 
-	t         testing.TB
-	configs   []string
-	processes []*Process
+	t               testing.TB
+	release         string // of the brokers; empty for the pom's
+	brokerClasspath string
+	configs         []string
+	processes       []*Process
 }
 
 // StartKafka returns when all brokers serve. WATERSHED_KAFKA_VERSION picks
-// another release than that in testbed/kafka/pom.xml.
+// another release of the broker than that in testbed/kafka/pom.xml.
 func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 	t.Helper()
-	var version []string
-	if v := os.Getenv("WATERSHED_KAFKA_VERSION"); v != "" {
-		version = []string{"-Dkafka.version=" + v}
-	}
 	count := max(options.Brokers, 1)
-	k := &Kafka{t: t, Classpath: Classpath(t, "kafka", version...), processes: make([]*Process, count)}
+	k := &Kafka{t: t, Classpath: Classpath(t, "kafka"), release: os.Getenv("WATERSHED_KAFKA_VERSION"), processes: make([]*Process, count)}
+	if k.brokerClasspath = k.Classpath; k.release != "" {
+		k.brokerClasspath = Classpath(t, "kafka", "-Dkafka.version="+k.release)
+	}
 	var controllers, voters []string
 	for i := range count {
 		k.Addrs = append(k.Addrs, loopback(FreePort(t)))
@@ -72,7 +73,7 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 		}
 		maps.Copy(properties, options.Properties)
 		k.configs = append(k.configs, WriteProperties(t, "server.properties", properties))
-		k.Tool("kafka.tools.StorageTool", "format", "--cluster-id", "watershedTestbedKafkaA", "--config", k.configs[i])
+		Run(t, Java(t, k.brokerClasspath, "kafka.tools.StorageTool", "format", "--cluster-id", "watershedTestbedKafkaA", "--config", k.configs[i]))
 	}
 	for i := range count {
 		k.launch(i)
@@ -129,6 +130,14 @@ func (k *Kafka) In(t testing.TB) *Kafka {
 	return &view
 }
 
+// HasNewGroups reports whether the brokers serve KIP-848, share and Streams
+// groups, as they all do by default from 4.2.
+func (k *Kafka) HasNewGroups() bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(k.release, "%d.%d", &major, &minor)
+	return k.release == "" || major > 4 || major == 4 && minor >= 2
+}
+
 // Bootstrap is Addrs, joined by commas.
 func (k *Kafka) Bootstrap() string { return strings.Join(k.Addrs, ",") }
 
@@ -174,7 +183,7 @@ func (k *Kafka) Restart(i int) {
 
 func (k *Kafka) launch(i int) {
 	k.t.Helper()
-	k.processes[i] = Start(k.t, Java(k.t, k.Classpath, "kafka.Kafka", k.configs[i]))
+	k.processes[i] = Start(k.t, Java(k.t, k.brokerClasspath, "kafka.Kafka", k.configs[i]))
 }
 
 // await waits until broker i lists itself, among at least that many brokers.

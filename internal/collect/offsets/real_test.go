@@ -34,7 +34,12 @@ func TestRealKafka(t *testing.T) {
 			testShareGroup(c)
 		},
 	} {
-		t.Run(name, func(t *testing.T) { test(connect(t, kgo.SeedBrokers(kafka.Addrs...))) })
+		t.Run(name, func(t *testing.T) {
+			if !kafka.HasNewGroups() && slices.Contains([]string{"KIP-848 members", "streams group", "share group"}, name) {
+				t.Skip("the broker has classic groups only")
+			}
+			test(connect(t, kgo.SeedBrokers(kafka.Addrs...)))
+		})
 	}
 }
 
