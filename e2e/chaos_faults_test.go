@@ -116,7 +116,7 @@ func (e *estate) freezeInMidTransaction() (owner *instance) {
 			if _, metrics := owner.Call(http.MethodGet, "/metrics", ""); !strings.Contains(metrics, `watershed_fold_lag_records{fold="lineage-graph"`) {
 				continue
 			}
-			id := "lineage-graph-" + fetch[struct{ Instance string }](owner, "/api/status").Instance
+			id := "lineage-graph-watershed-own-" + fetch[struct{ Instance string }](owner, "/api/status").Instance
 			open := func() bool {
 				described, _ := e.admin.DescribeTransactions(e.t.Context(), id)
 				return described[id].State == "Ongoing"

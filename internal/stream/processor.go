@@ -20,6 +20,10 @@ const (
 	longestTransaction = 10 * time.Minute
 )
 
+// InstanceMark stands between the group and the instance in a fold's
+// transactional id, so that no user's id is taken for one.
+const InstanceMark = "-watershed-own-"
+
 // Processor folds its inputs into the table Group+"-table", exactly once. The
 // inputs and the table have the same number of partitions.
 type Processor struct {
@@ -72,7 +76,7 @@ func (o *owner) session(ctx context.Context) error {
 		// Range keeps partition N of all inputs together.
 		kgo.Balancers(kgo.RangeBalancer()),
 		kgo.SessionTimeout(SessionTimeout), kgo.HeartbeatInterval(HeartbeatInterval), kgo.RebalanceTimeout(2*SessionTimeout),
-		kgo.TransactionalID(o.Group+"-"+o.rt.Instance), kgo.TransactionTimeout(o.timeout), kgo.ProducerLinger(2*time.Millisecond),
+		kgo.TransactionalID(o.Group+InstanceMark+o.rt.Instance), kgo.TransactionTimeout(o.timeout), kgo.ProducerLinger(2*time.Millisecond),
 		// Others read what folds write, and Flink's stock Kafka connector lacks zstd.
 		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, assigned map[string][]int32) { o.keepOnly(assigned) }),

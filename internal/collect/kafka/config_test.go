@@ -19,7 +19,7 @@ func TestFilter(t *testing.T) {
 		{defaults.Topic, "raw _private connected-status vehicle-connect-status lineage.mine",
 			"__consumer_offsets _confluent-metrics _schemas connect-configs connect-cluster-offsets docker-connect-status mm2-offsets.east.internal lineage.lag"},
 		{defaults.Group, "alarms lineage-graph-exporter connect-s3 console-consumer-app _confluent-ksql-default_query_CSAS_A_1", "console-consumer-4711 lineage-graph own-leases"},
-		{defaults.TransactionalID, "lineage-graphql lineage-graph-exporter lineage-graph-0 lineage-graph-sink-k3fq7zab2c", "lineage-graph lineage-graph-k3fq7zab2c own-source"},
+		{defaults.TransactionalID, "lineage-graphql lineage-graph-exporter lineage-graph-0 lineage-graph-aggregator", "lineage-graph lineage-graph-watershed-own-k3fq7zab2c own-source"},
 		{narrow.Topic, "iot.raw orders-v2 _schemas", "iot.raw.tmp iotx orders-v2-dlq raw lineage.lag"},
 	} {
 		for want, names := range map[bool]string{true: c.shown, false: c.hidden} {

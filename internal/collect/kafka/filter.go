@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watershed/watershed/internal/stream"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -14,9 +15,6 @@ var (
 		`mm2-(configs|offsets|status|offset-syncs)\..*\.internal)$`)
 	hiddenGroups = regexp.MustCompile(`^((console|perf)-consumer-\d+|console-share-consumer|` +
 		`_confluent-controlcenter.*|amazon\.msk\.canary\.group\..*)$`)
-	// A fold's transactional id is its name and the instance's id, of ten
-	// characters in base 32.
-	foldTransactionalID = regexp.MustCompile(`^(.+)-[a-z2-7]{10}$`)
 )
 
 // Own names what Watershed itself keeps in the cluster. It is never shown.
@@ -31,7 +29,8 @@ type Own struct {
 func (o Own) hasGroup(id string) bool { return isOwn(id, o.GroupPrefixes) }
 
 func (o Own) hasTransactionalID(id string) bool {
-	return isOwn(id, o.TransactionalIDPrefixes) || slices.Contains(o.TransactionalIDPrefixes, foldTransactionalID.ReplaceAllString(id, "$1"))
+	return isOwn(id, o.TransactionalIDPrefixes) ||
+		slices.ContainsFunc(o.TransactionalIDPrefixes, func(fold string) bool { return strings.HasPrefix(id, fold+stream.InstanceMark) })
 }
 
 func isOwn(id string, prefixes []string) bool {
