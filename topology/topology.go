@@ -61,7 +61,7 @@ func New(prefix string, partitions int32) Topology {
 		Prefix:       prefix,
 		Snapshots:    topic("lineage.snapshots", one, compacted(), "all that each source says of each thing"),
 		Schemas:      topic("lineage.schemas", one, kept(7*day), "new versions of schemas"),
-		OpenLineage:  topic("lineage.openlineage", one, kept(7*day), "OpenLineage events"),
+		OpenLineage:  topic("lineage.openlineage", one, stampedOnArrival(kept(7*day)), "OpenLineage events"),
 		Offsets:      topic("lineage.offsets", partitions, kept(6*time.Hour), "log ends and commits, each round"),
 		Sources:      topic("lineage.sources", partitions, compacted(), "each source's last poll; its partitions are the leases"),
 		Changes:      topic("lineage.changes", one, kept(30*day), "every change of the graph, in order"),
@@ -127,6 +127,12 @@ func segmented(configs map[string]string) map[string]string {
 
 func compacted() map[string]string {
 	return segmented(map[string]string{"cleanup.policy": "compact", "retention.ms": "-1", "delete.retention.ms": millis(stream.TombstoneRetention)})
+}
+
+// stampedOnArrival is for a topic that others write, whose clocks may be wrong.
+func stampedOnArrival(configs map[string]string) map[string]string {
+	configs["message.timestamp.type"] = "LogAppendTime"
+	return configs
 }
 
 func kept(retention time.Duration) map[string]string {
