@@ -15,16 +15,16 @@ type ChangeKind string
 
 // The kinds of change.
 const (
-	FieldAdded     ChangeKind = "added"
-	FieldRemoved   ChangeKind = "removed"
-	FieldRenamed   ChangeKind = "renamed"
-	FieldWidened   ChangeKind = "widened"
-	FieldNarrowed  ChangeKind = "narrowed"
-	FieldRetyped   ChangeKind = "retyped"
-	Nullability    ChangeKind = "nullability" // became nullable, or required
-	EnumSymbols    ChangeKind = "enum"        // gained or lost symbols
-	KeyRetyped     ChangeKind = "key-retyped" // moves records between partitions
-	MeaningChanged ChangeKind = "meaning"     // same type, other unit or sense
+	FieldAdded         ChangeKind = "added"
+	FieldRemoved       ChangeKind = "removed"
+	FieldRenamed       ChangeKind = "renamed"
+	FieldWidened       ChangeKind = "widened"
+	FieldNarrowed      ChangeKind = "narrowed"
+	FieldRetyped       ChangeKind = "retyped"
+	NullabilityChanged ChangeKind = "nullability" // became nullable, or required
+	SymbolsChanged     ChangeKind = "enum"        // gained or lost symbols
+	KeyRetyped         ChangeKind = "key-retyped" // moves records between partitions
+	MeaningChanged     ChangeKind = "meaning"     // same type, other unit or sense
 )
 
 // FieldChange is one difference between two schemas.

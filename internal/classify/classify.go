@@ -113,9 +113,9 @@ func compareColumn(before, after fact.Column) []codecs.FieldChange {
 	// A sample shows a null by chance.
 	if before.Nullable != after.Nullable && !sampled(before) && !before.Recursive {
 		if after.Nullable {
-			add(codecs.Nullability, "required", "nullable", "", false)
+			add(codecs.NullabilityChanged, "required", "nullable", "", false)
 		} else {
-			add(codecs.Nullability, "nullable", "required", "", true)
+			add(codecs.NullabilityChanged, "nullable", "required", "", true)
 		}
 	}
 	if len(before.Symbols) > 0 && len(after.Symbols) > 0 {
@@ -127,7 +127,7 @@ func compareColumn(before, after fact.Column) []codecs.FieldChange {
 			details = append(details, "removed "+removed)
 		}
 		if len(details) > 0 {
-			add(codecs.EnumSymbols, "", "", strings.Join(details, "; "), false)
+			add(codecs.SymbolsChanged, "", "", strings.Join(details, "; "), false)
 		}
 	}
 	return changes

@@ -15,9 +15,9 @@ func Describe(change codecs.FieldChange) string {
 			text += "likely "
 		}
 		text += "renamed"
-	case codecs.Nullability:
+	case codecs.NullabilityChanged:
 		text += "changed"
-	case codecs.EnumSymbols:
+	case codecs.SymbolsChanged:
 		text += "has other symbols"
 	case codecs.KeyRetyped:
 		text += "changed in the key"

@@ -108,7 +108,7 @@ func (p *proposal) fails(found codecs.Impact, policy Policy) bool {
 		return found.Severity == codecs.Breaking || found.Severity == policy.FailOn
 	}
 	grave := slices.DeleteFunc(slices.Clone(found.Changes), func(change codecs.FieldChange) bool {
-		return change.Kind == codecs.FieldWidened || change.Kind == codecs.Nullability || change.Kind == codecs.EnumSymbols
+		return change.Kind == codecs.FieldWidened || change.Kind == codecs.NullabilityChanged || change.Kind == codecs.SymbolsChanged
 	})
 	return impact.Analyze(p.next, found.Dataset, grave).Severity != codecs.Safe
 }

@@ -62,7 +62,7 @@ func (w *walk) seed(dataset string, change *codecs.FieldChange) {
 	first := state{spot: spot{Ref: fact.Ref{Dataset: dataset, Path: change.Field}}, certainty: codecs.Sure}
 	start := startAt(columnID(first.Ref))
 	switch change.Kind {
-	case codecs.Nullability, codecs.EnumSymbols:
+	case codecs.NullabilityChanged, codecs.SymbolsChanged:
 		first.certainty = codecs.Possibly // the reader may well cope
 	case codecs.FieldWidened, codecs.FieldNarrowed, codecs.FieldRetyped, codecs.KeyRetyped:
 		// A new field number, or a type that is not known, breaks any reader.
