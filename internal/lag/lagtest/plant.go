@@ -4,7 +4,6 @@ package lagtest
 
 import (
 	"cmp"
-	"flag"
 	"slices"
 	"testing"
 	"time"
@@ -23,13 +22,6 @@ const (
 	Cluster  = "prod"
 	Interval = 30 * time.Second
 )
-
-// SeedRapid makes property tests repeat themselves, unless -rapid.seed is given.
-func SeedRapid() {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		_ = seed.Value.Set("1")
-	}
-}
 
 // NewLocal is a local fold that emits JSON rows.
 func NewLocal(t testing.TB) *lag.Local {

@@ -9,13 +9,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/watershed/watershed/codecs"
-	"github.com/watershed/watershed/internal/lag/lagtest"
 	"github.com/watershed/watershed/internal/lag/rowjson"
 	"github.com/watershed/watershed/internal/seeded"
 )
 
 func TestWritesWhatEncodingJSONWrites(t *testing.T) {
-	lagtest.SeedRapid()
 	seeded.Check(t, func(t *rapid.T) {
 		rows := rapid.SliceOfN(rapid.Make[codecs.LagRow](), 0, 3).Draw(t, "rows")
 		var written, all bytes.Buffer

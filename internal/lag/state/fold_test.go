@@ -47,7 +47,6 @@ func TestAnIdleClusterWritesLittle(t *testing.T) {
 // Whatever the rounds, a reader of lineage.lag ends with the view's rows, and a
 // view that loads the table equals one that followed it.
 func TestOutputsTableAndViewAgree(t *testing.T) {
-	lagtest.SeedRapid()
 	seeded.Check(t, func(rt *rapid.T) {
 		p, published := newPlant(t), map[codecs.LagKey]codecs.LagRow{}
 		for range rapid.IntRange(1, 8).Draw(rt, "rounds") {

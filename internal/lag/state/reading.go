@@ -143,9 +143,13 @@ func (r Reading) Row(now int64) codecs.LagRow {
 // Reason explains the status in words.
 func (r Reading) Reason(now int64) string {
 	at := r.Position
-	switch r.verdict(now) {
+	verdict := r.verdict(now)
+	if (verdict == keepingUp || verdict == behind) && at.waitingSince < r.Round.At {
+		return "no commit in the last round, but the wait is not yet unusual"
+	}
+	switch verdict {
 	case noCommit:
-		return "no commit: assigned, but never committed"
+		return "assigned, but never committed"
 	case commitUnread:
 		return "the commit could not be read"
 	case endUnread:

@@ -160,3 +160,13 @@ func TestShareLagIsTheBrokersOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestAGroupThatStandsStillIsNotSaidToKeepUp(t *testing.T) {
+	p := newPlant(t)
+	for i, want := range []string{"not watched long enough", "keeping up", "keeping up", "no commit in the last round"} {
+		p.Commit("g", "t", 0, 100*int64(min(i, 2)), 100*int64(i)+50)
+		if p.Round(); !strings.Contains(p.Row("g").Reason, want) {
+			t.Errorf("round %d: %q", i, p.Row("g").Reason)
+		}
+	}
+}
