@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/watershed/watershed/internal/fact"
-	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 	"github.com/watershed/watershed/internal/wire"
 )
 
@@ -120,7 +120,7 @@ func (r Reporter) Send(ctx context.Context, report Report) error {
 // Withdraw removes the instance's report. It is for a service that is retired,
 // not for one that shuts down.
 func (r Reporter) Withdraw(ctx context.Context) error {
-	return r.produce(ctx, stream.Record{Topic: r.topic(), Key: wire.Key(reportSource, r.thing())})
+	return r.produce(ctx, envelope.Record{Topic: r.topic(), Key: wire.Key(reportSource, r.thing())})
 }
 
 func (r Reporter) topic() string { return r.TopicPrefix + "lineage.snapshots" }
@@ -132,7 +132,7 @@ func (r Reporter) thing() string {
 	return r.job() + "#" + r.Instance
 }
 
-func (r Reporter) produce(ctx context.Context, record stream.Record) error {
+func (r Reporter) produce(ctx context.Context, record envelope.Record) error {
 	if r.Client == nil || r.Cluster == "" || r.Service == "" {
 		return errors.New("report lineage: the Reporter needs a Client, a Cluster and a Service")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 	"github.com/watershed/watershed/topology"
 )
 
@@ -33,7 +34,7 @@ func Export(ctx context.Context, rt *stream.Runtime, t topology.Topology, file i
 	}
 	packed := gzip.NewWriter(file)
 	e := &exporter{rt: rt, prefix: t.Prefix, encoder: json.NewEncoder(packed)}
-	err = e.encoder.Encode(line{Format: stream.FormatVersion, Partitions: partitions})
+	err = e.encoder.Encode(line{Format: envelope.FormatVersion, Partitions: partitions})
 	ingested := stream.Memory{}
 	for _, topic := range []topology.Topic{t.IngestTable, t.GraphTable, t.LagTable, t.HistoryTable, t.Sources, t.Snapshots} {
 		if err == nil {

@@ -12,7 +12,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 // line is one of the three kinds.
@@ -50,7 +50,7 @@ func read(file io.Reader, visit func(line) error) (summary Summary, err error) {
 	if decoder.Decode(&header) != nil || header.Format == 0 {
 		return summary, errNotAnExport
 	}
-	if err := stream.CheckFormat(strconv.Itoa(header.Format)); err != nil {
+	if err := envelope.CheckFormat(strconv.Itoa(header.Format)); err != nil {
 		return summary, err
 	}
 	for summary.Partitions = header.Partitions; ; summary.Records++ {

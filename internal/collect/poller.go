@@ -13,6 +13,7 @@ import (
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/redact"
 	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 	"github.com/watershed/watershed/internal/wire"
 )
 
@@ -216,5 +217,5 @@ func (p *poller) report(started time.Time, failure error, warnings []string, thi
 		}
 	}
 	value, _ := json.Marshal(p.status) // strings and integers only
-	return stream.Record{Topic: p.Topics.Sources, Key: p.source.Name, Value: value, Headers: stream.FormatHeaders()}
+	return stream.Record{Topic: p.Topics.Sources, Key: p.source.Name, Value: value, Headers: envelope.FormatHeaders()}
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/syndtr/goleveldb/leveldb/filter"
 	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/util"
+
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 // ErrCacheInUse means that another process has the directory open.
@@ -104,8 +106,8 @@ func (c *Cache) shelf(component string, partition int32) (*shelf, error) {
 		s.fail(err)
 		return nil, s.check()
 	}
-	if s.mark.Format > FormatVersion {
-		return nil, fmt.Errorf("cache %s has format %d: %w, or delete the cache", c.dir, s.mark.Format, ErrNewerFormat)
+	if s.mark.Format > envelope.FormatVersion {
+		return nil, fmt.Errorf("cache %s has format %d: %w, or delete the cache", c.dir, s.mark.Format, envelope.ErrNewerFormat)
 	}
 	return s, nil
 }
@@ -176,7 +178,7 @@ func (s *shelf) write(updates []Update, next int64) error {
 	if len(updates) > 0 {
 		s.version++
 	}
-	s.mark.Format, s.mark.Next, s.mark.Written = FormatVersion, next, time.Now()
+	s.mark.Format, s.mark.Next, s.mark.Written = envelope.FormatVersion, next, time.Now()
 	mark, err := json.Marshal(s.mark)
 	if err == nil {
 		batch.Put(s.markKey(), mark)

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 	"github.com/watershed/watershed/internal/stream/streamtest"
 )
 
@@ -279,14 +280,14 @@ func TestACacheOfAnotherChangelogIsDropped(t *testing.T) {
 
 func TestANewerFormatStopsTheInstance(t *testing.T) {
 	r := newRig(t, 1)
-	newer := &kgo.Record{Topic: "count-table", Key: []byte("k"), Value: []byte("v"), Headers: []kgo.RecordHeader{{Key: stream.FormatHeader, Value: []byte("2")}}}
+	newer := &kgo.Record{Topic: "count-table", Key: []byte("k"), Value: []byte("v"), Headers: []kgo.RecordHeader{{Key: envelope.FormatHeader, Value: []byte("2")}}}
 	streamtest.Must(t, r.Client.ProduceSync(t.Context(), newer).FirstErr())
 	rt := r.Runtime("a", t.TempDir())
 	for _, err := range []error{
 		rt.NewView("count-table").Run(t.Context()),
 		rt.Process(t.Context(), stream.Processor{Group: "count", Inputs: []string{"in"}, New: newCounter}),
 	} {
-		if !errors.Is(err, stream.ErrNewerFormat) {
+		if !errors.Is(err, envelope.ErrNewerFormat) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 // TombstoneRetention is how long tables must keep their tombstones. A cache
@@ -48,10 +50,10 @@ func (s *shelf) store(records []*kgo.Record, next int64) ([]Update, error) {
 	updates := make([]Update, len(records))
 	for i, record := range records {
 		for _, header := range record.Headers {
-			if header.Key != FormatHeader {
+			if header.Key != envelope.FormatHeader {
 				continue
 			}
-			if err := CheckFormat(string(header.Value)); err != nil {
+			if err := envelope.CheckFormat(string(header.Value)); err != nil {
 				return nil, fmt.Errorf("%s at offset %d: %w", record.Topic, record.Offset, err)
 			}
 		}

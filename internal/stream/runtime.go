@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 // A crashed owner leaves its group after SessionTimeout. Its open transaction
@@ -93,7 +95,7 @@ func (rt *Runtime) KeepRunning(ctx context.Context, component string, run func(c
 		if ctx.Err() != nil {
 			return nil
 		}
-		if errors.Is(err, ErrNewerFormat) {
+		if errors.Is(err, envelope.ErrNewerFormat) {
 			return err
 		}
 		if time.Since(started) > time.Minute {

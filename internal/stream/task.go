@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 // runtimeRows starts the keys of a table that are not the fold's.
@@ -185,7 +187,7 @@ func (t *task) finish() error {
 func (t *task) records() []*kgo.Record {
 	t.updates = t.tx.updates()
 	records := allToKafka(t.tx.outputs)
-	headers := []kgo.RecordHeader{{Key: FormatHeader, Value: []byte(strconv.Itoa(FormatVersion))}}
+	headers := []kgo.RecordHeader{{Key: envelope.FormatHeader, Value: []byte(strconv.Itoa(envelope.FormatVersion))}}
 	for _, update := range t.updates {
 		t.lastRow = &kgo.Record{Topic: t.Table(), Partition: t.partition, Key: []byte(update.Key), Value: update.Value, Headers: headers}
 		records = append(records, t.lastRow)

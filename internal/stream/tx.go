@@ -9,21 +9,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
-// Record is a Kafka record. A nil Value is a tombstone.
-type Record struct {
-	Topic   string
-	Key     string
-	Value   []byte
-	Headers map[string]string
-	// Time is the only clock of a fold. Outputs get the time of their input.
-	Time time.Time
-	// PartitionKey chooses the partition of an output in place of Key.
-	PartitionKey string
-	// Offset is set on a record that was read.
-	Offset int64
-}
+// Record is what folds read and emit.
+type Record = envelope.Record
 
 // Fold is the logic of a processor for one partition. It uses no network and
 // no clock. What it keeps in memory is thrown away with an aborted transaction.

@@ -19,7 +19,7 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/watershed/watershed/internal/fact"
-	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 const (
@@ -46,34 +46,34 @@ func Fingerprint(data []byte) string {
 
 // Encode gives the records of a snapshot, the head last. They belong in one
 // transaction. It panics on a body that is not JSON, which no input can cause.
-func Encode(topic string, snapshot fact.Snapshot) []stream.Record {
+func Encode(topic string, snapshot fact.Snapshot) []envelope.Record {
 	data, err := fastjson.Marshal(snapshot)
 	if err != nil {
 		panic(fmt.Sprintf("encode snapshot %q: %v", snapshot.Thing, err))
 	}
 	key := Key(snapshot.Source, snapshot.Thing)
 	chunks := slices.Collect(slices.Chunk(data, chunkBytes))
-	records := make([]stream.Record, 0, len(chunks))
+	records := make([]envelope.Record, 0, len(chunks))
 	for i := 1; i < len(chunks); i++ {
-		records = append(records, stream.Record{Topic: topic, Key: chunkKey(key, i), Value: chunks[i], Headers: stream.FormatHeaders()})
+		records = append(records, envelope.Record{Topic: topic, Key: chunkKey(key, i), Value: chunks[i], Headers: envelope.FormatHeaders()})
 	}
-	headers := stream.FormatHeaders()
+	headers := envelope.FormatHeaders()
 	headers[fingerprintHeader], headers[chunksHeader] = Fingerprint(data), strconv.Itoa(len(chunks))
 	if snapshot.Passing {
 		headers[passingHeader] = "true"
 	}
-	return append(records, stream.Record{Topic: topic, Key: key, Value: chunks[0], Headers: headers})
+	return append(records, envelope.Record{Topic: topic, Key: key, Value: chunks[0], Headers: headers})
 }
 
 // Drop gives tombstones for the chunks from first up to, not including, end.
 // Chunk 0 is the head, so a first of 0 removes the snapshot.
-func Drop(topic, key string, first, end int) []stream.Record {
-	var records []stream.Record
+func Drop(topic, key string, first, end int) []envelope.Record {
+	var records []envelope.Record
 	for chunk := max(first, 1); chunk < end; chunk++ {
-		records = append(records, stream.Record{Topic: topic, Key: chunkKey(key, chunk)})
+		records = append(records, envelope.Record{Topic: topic, Key: chunkKey(key, chunk)})
 	}
 	if first == 0 {
-		records = append(records, stream.Record{Topic: topic, Key: key})
+		records = append(records, envelope.Record{Topic: topic, Key: key})
 	}
 	return records
 }
@@ -89,10 +89,10 @@ type Label struct {
 }
 
 // Read checks a record's key and headers.
-func Read(record stream.Record) (Label, error) {
+func Read(record envelope.Record) (Label, error) {
 	label, err := ParseKey(record.Key)
 	if err == nil {
-		err = stream.CheckFormat(record.Headers[stream.FormatHeader])
+		err = envelope.CheckFormat(record.Headers[envelope.FormatHeader])
 	}
 	if err != nil || label.Chunk > 0 || record.Value == nil {
 		return label, err
@@ -109,7 +109,7 @@ func Read(record stream.Record) (Label, error) {
 }
 
 // Check reports whether a record is a well-formed head, chunk or tombstone.
-func Check(record stream.Record) error {
+func Check(record envelope.Record) error {
 	label, err := Read(record)
 	if err == nil && label.Chunks == 1 && Fingerprint(record.Value) != label.Fingerprint {
 		return errNotWhole
@@ -145,7 +145,7 @@ func ParseKey(key string) (Label, error) {
 }
 
 // Join puts a snapshot together from its head and the chunks before it.
-func Join(label Label, head stream.Record, chunk func(key string) []byte) (fact.Snapshot, error) {
+func Join(label Label, head envelope.Record, chunk func(key string) []byte) (fact.Snapshot, error) {
 	data := slices.Clip(head.Value)
 	for i := 1; i < label.Chunks; i++ {
 		data = append(data, chunk(chunkKey(head.Key, i))...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 func snapshotOf(size int) fact.Snapshot {
@@ -57,7 +58,7 @@ func TestDamageIsRefused(t *testing.T) {
 		"fingerprint":     func(chunk, _ *stream.Record) { chunk.Value = nil },
 		"lacks the head":  func(_, head *stream.Record) { delete(head.Headers, chunksHeader) },
 		"limit of 128 MB": func(_, head *stream.Record) { head.Headers[chunksHeader] = "257" },
-		"999":             func(_, head *stream.Record) { head.Headers[stream.FormatHeader] = "999" },
+		"999":             func(_, head *stream.Record) { head.Headers[envelope.FormatHeader] = "999" },
 		"not of the form": func(_, head *stream.Record) { head.Key += " 0" },
 		"another source":  func(chunk, head *stream.Record) { chunk.Key, head.Key = `"a" "b" 1`, `"a" "b"` },
 	} {
@@ -75,7 +76,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(key, "1", record.Value)
 	}
 	f.Fuzz(func(t *testing.T, key, chunks string, value []byte) {
-		headers := stream.FormatHeaders()
+		headers := envelope.FormatHeaders()
 		headers[chunksHeader], headers[fingerprintHeader] = chunks, Fingerprint(value)
 		head := stream.Record{Key: key, Value: value, Headers: headers}
 		label, err := Read(head)

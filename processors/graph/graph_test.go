@@ -11,6 +11,7 @@ import (
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/link"
 	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 	"github.com/watershed/watershed/internal/wire"
 )
 
@@ -130,11 +131,11 @@ func TestALargeSnapshotAppliesOnlyWhenWhole(t *testing.T) {
 
 func TestGarbageIsRejectedAndLeavesNoTrace(t *testing.T) {
 	newer := put("s", "t", fact.Facts{})
-	newer[0].Headers[stream.FormatHeader] = "2"
+	newer[0].Headers[envelope.FormatHeader] = "2"
 	p := newPipeline(t)
 	batch := p.send(newer, []stream.Record{{Value: []byte("junk")}, {Key: wire.Key("s", "t"), Value: []byte("{}")}},
 		wire.Encode("in", snapshot("s", "t", "from-the-future", 1)), wire.Encode("in", snapshot("s", "t", fact.Plain, "not facts")))
-	if len(batch.Rejected) != 5 || !errors.Is(batch.Rejected[0], stream.ErrNewerFormat) || len(p.table) != 0 {
+	if len(batch.Rejected) != 5 || !errors.Is(batch.Rejected[0], envelope.ErrNewerFormat) || len(p.table) != 0 {
 		t.Errorf("rejected %v, and the table has %d rows", batch.Rejected, len(p.table))
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/watershed/watershed/internal/lag/pack"
 	"github.com/watershed/watershed/internal/stream"
+	"github.com/watershed/watershed/internal/stream/envelope"
 )
 
 const (
@@ -31,7 +32,7 @@ func (r Report) Records(topic string) []stream.Record {
 		for _, value := range r.encode(nil) {
 			records = append(records, stream.Record{
 				Topic: topic, Key: r.Cluster + "/" + strconv.Itoa(r.Shard), Value: value,
-				Headers: stream.FormatHeaders(), Time: time.UnixMilli(r.At),
+				Headers: envelope.FormatHeaders(), Time: time.UnixMilli(r.At),
 			})
 		}
 	}
