@@ -77,7 +77,7 @@ func New(prefix string, partitions int32) Topology {
 		return Fold{prefix + group, names(inputs), stream.Processor{Group: prefix + group}.Table(), names(append(outputs, t.DeadLetters))}
 	}
 	t.IngestFold = fold("lineage-ingest", []Topic{t.Schemas, t.OpenLineage}, []Topic{t.Snapshots})
-	t.GraphFold = fold("lineage-graph", []Topic{t.Snapshots}, []Topic{t.Changes, t.Impact})
+	t.GraphFold = fold("lineage-graph", []Topic{t.Snapshots}, []Topic{t.Changes, t.Impact, t.Snapshots}) // it can wake itself
 	t.LagFold = fold("lag-state", []Topic{t.Offsets}, []Topic{t.Lag})
 	t.HistoryFold = fold("lag-history", []Topic{t.Lag}, nil)
 	return t

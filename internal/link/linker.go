@@ -45,12 +45,16 @@ type Linker struct {
 	askers     roster
 	queue      []string
 	queued     map[string]bool
+	postponed  bool // the table holds a queue
 	decoded    memo
 }
 
 // Load reads the linker's state from the table.
 func Load(table stream.Reader, extractors Extractors) (*Linker, error) {
 	l := &Linker{extractors: extractors, entries: map[string]*entry{}, queued: map[string]bool{}, offers: roster{}, askers: roster{}}
+	if err := l.loadPostponed(table); err != nil {
+		return nil, err
+	}
 	return l, entryRows().Each(table, func(id string, data []byte) error {
 		e := &entry{id: id}
 		if err := json.Unmarshal(data, e); err != nil {
@@ -96,40 +100,6 @@ func (l *Linker) Remove(tx *stream.Tx, id string) {
 	delete(l.entries, id)
 	snapshotRows().Delete(tx, id)
 	entryRows().Delete(tx, id)
-}
-
-// Touch has the next Settle link a snapshot again.
-func (l *Linker) Touch(id string) {
-	if !l.queued[id] {
-		l.queued[id] = true
-		l.queue = append(l.queue, id)
-	}
-}
-
-// Settle links again each snapshot for which an answer changed, until none is left.
-func (l *Linker) Settle(tx *stream.Tx, relinked func(graph.Input) error) error {
-	for len(l.queue) > 0 {
-		id := l.queue[0]
-		if l.queue = l.queue[1:]; !l.queued[id] {
-			continue
-		}
-		var snapshot fact.Snapshot
-		var linked graph.Input
-		data, err := snapshotRows().Get(tx, id)
-		if err == nil {
-			err = json.Unmarshal(data, &snapshot)
-		}
-		if err == nil {
-			linked, err = l.link(tx, id, snapshot, l.Fingerprint(id))
-		}
-		if err == nil {
-			err = relinked(linked)
-		}
-		if err != nil {
-			return fmt.Errorf("relink %s: %w", id, err)
-		}
-	}
-	return nil
 }
 
 func (l *Linker) link(tx *stream.Tx, id string, snapshot fact.Snapshot, fingerprint string) (graph.Input, error) {

@@ -20,6 +20,8 @@ import (
 const (
 	chunkRows    = "chunk/" // until their head arrives
 	impactSeqRow = "impact-seq"
+	// An impact record waits for this many snapshots to be linked again, and no more.
+	mostRelinksBesideImpact = 16
 )
 
 type fold struct {
@@ -30,6 +32,8 @@ type fold struct {
 	store, selfCheckStore lineage.Store
 	graph, selfCheck      *lineage.Graph
 	now                   int64
+	input                 string // the topic
+	raised                bool   // an impact, in this batch
 }
 
 // New makes the fold, which has one partition so that changes have one order.
@@ -54,7 +58,7 @@ func (f *fold) Apply(tx *stream.Tx, record stream.Record) error {
 	if err != nil {
 		return err
 	}
-	f.now = record.Time.UnixMilli()
+	f.now, f.input = record.Time.UnixMilli(), record.Topic
 	if label.Chunk > 0 {
 		tx.Put(chunkRows+record.Key, record.Value)
 		return nil
@@ -74,7 +78,20 @@ func (f *fold) Apply(tx *stream.Tx, record stream.Record) error {
 
 // Flush implements stream.Flusher. Relinking waits for the end of a batch, so
 // that a job on a pattern is not extracted again for each new topic.
+//
+// A hub's readers are left to the next batch, so that its impact commits at
+// once. A tombstone on the fold's own input makes sure that there is one.
 func (f *fold) Flush(tx *stream.Tx) error {
+	urgent := f.raised
+	if f.raised = false; !urgent || f.linker.Unsettled() <= mostRelinksBesideImpact {
+		return f.settle(tx)
+	}
+	f.linker.Postpone(tx)
+	tx.Emit(stream.Record{Topic: f.input, Key: wire.Key(wire.RebuildSource, "relink")})
+	return nil
+}
+
+func (f *fold) settle(tx *stream.Tx) error {
 	return f.linker.Settle(tx, func(linked lineage.Input) error { return f.replace(tx, linked.ID, lineage.Compile(linked)) })
 }
 
@@ -113,7 +130,7 @@ func (f *fold) put(tx *stream.Tx, snapshot fact.Snapshot, fingerprint string, ra
 	}
 	raiseImpact = raiseImpact && f.linker.Fingerprint(id) != ""
 	if raiseImpact {
-		must(f.Flush(tx)) // impact is judged on a graph that is fully linked
+		must(f.settle(tx)) // impact is judged on a graph that is fully linked
 	}
 	linked, err := f.linker.Put(tx, snapshot, fingerprint)
 	if err != nil {

@@ -62,6 +62,30 @@ func TestOnlyAChangeOfTheDefiningSchemaRaisesImpact(t *testing.T) {
 	}
 }
 
+func TestAHubsImpactDoesNotWaitForItsReaders(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		p := newPipeline(t)
+		p.send(put("registry", "hub", schemaOf("kafka://c/hub", fact.FromRegistry, "/temp", "/site")))
+		for i := range 2 * mostRelinksBesideImpact {
+			p.send(relay(t, "hub", fmt.Sprint("copy", i)))
+		}
+		outputs := p.send(put("registry", "hub", schemaOf("kafka://c/hub", fact.FromRegistry, "/site"))).Outputs
+		wake := outputs[len(outputs)-1:]
+		if len(p.impacts) != 1 || p.impacts[0].Totals.Jobs != 2*mostRelinksBesideImpact || !p.view.Graph().Has("kafka://c/copy7#/temp") || wake[0].Topic != "in" {
+			t.Fatalf("%d impacts, and last %+v", len(p.impacts), wake)
+		}
+		if restart {
+			p.restart()
+		}
+		if p.send(wake); p.view.Graph().Has("kafka://c/copy7#/temp") || len(p.impacts) != 1 {
+			t.Errorf("with restart %t, the readers are not linked again, or raise impacts", restart)
+		}
+		if p.restart(); len(p.send(wake).Updates)+len(p.rebuild().Outputs) > 0 || p.table.Get("postponed") != nil {
+			t.Errorf("with restart %t, work is left", restart)
+		}
+	}
+}
+
 func TestAColumnThatIsReferredToStaysAsMissing(t *testing.T) {
 	p := newPipeline(t)
 	p.send(declared(t, "jobs: [{uid: app://c/j, consumes: [{uid: kafka://c/a, fields: [/temp, /json/inner]}]}]"))

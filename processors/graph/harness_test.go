@@ -94,7 +94,7 @@ func (p *pipeline) run(fold stream.Fold, records ...stream.Record) stream.Batch 
 			impact, err := codecs.DecodeImpact(output.Value)
 			p.must(err)
 			p.impacts = append(p.impacts, impact)
-		} else {
+		} else if output.Topic == "changes" {
 			p.replay(output)
 		}
 	}

@@ -20,6 +20,7 @@ func (f *fold) raise(tx *stream.Tx, redefinitions []lineage.Redefinition) error 
 		if err := f.impacts.Emit(tx, r.Dataset, new(impact.Cut(record))); err != nil {
 			return err
 		}
+		f.raised = true
 	}
 	return nil
 }

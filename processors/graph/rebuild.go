@@ -48,7 +48,7 @@ func (f *fold) Replay(tx *stream.Tx, request stream.Record, history func(func(st
 			must(f.replace(tx, id, nil))
 		}
 	}
-	if err := f.Flush(tx); err != nil {
+	if err := f.settle(tx); err != nil {
 		return err
 	}
 	receipt.Changes += f.graph.Seq()
