@@ -15,7 +15,8 @@ const envelopeBytes = 16 << 10
 // Cut shortens an impact's lists until it fits maxRecordBytes. Their ends go,
 // which are the possible and the far. Totals stay as they were.
 func Cut(impact codecs.Impact) codecs.Impact {
-	if size(impact) <= maxRecordBytes-envelopeBytes {
+	// The columns come first, which spares encoding all of a hub's.
+	if room := maxRecordBytes; len(fit(impact.Columns, &room, 1)) == len(impact.Columns) && size(impact) <= maxRecordBytes-envelopeBytes {
 		return impact
 	}
 	whole := impact

@@ -115,7 +115,9 @@ func (w *walk) finish(start string, changes []codecs.FieldChange) codecs.Impact 
 		Datasets: []codecs.Affected{}, Columns: []codecs.Affected{}, Jobs: []codecs.Affected{}, Unknowns: []codecs.Gap{},
 		Pinned: Pinned(w.g, start),
 	}
+	// Most are columns, and growing that list would leave four times its size as garbage.
 	owners := map[string]bool{}
+	result.Columns = slices.Grow(result.Columns, len(w.hits))
 	for _, hit := range w.sortedHits() {
 		node := w.g.Outline(hit.id)
 		affected := codecs.Affected{

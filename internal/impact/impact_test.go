@@ -1,9 +1,11 @@
 package impact
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -204,6 +206,19 @@ func TestCutKeepsTotalsAndEachList(t *testing.T) {
 	}
 	if far := whole.Jobs[3999].Path; len(far) != maxPath || far[0] != topic("t0#/x") {
 		t.Errorf("the longest path has %d entries from %s", len(far), far[0])
+	}
+}
+
+func TestStreamedJSONSaysTheSame(t *testing.T) {
+	whole, _ := Of(plant(), topic("raw"), "")
+	for _, want := range []codecs.Impact{whole, Analyze(plant(), topic("raw"), nil)} {
+		var text bytes.Buffer
+		if err := WriteJSON(&text, want); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := codecs.DecodeImpact(text.Bytes()); err != nil || !reflect.DeepEqual(got, want) || len(whole.Columns) < 2 || bytes.Count(text.Bytes(), []byte(`"jobs":[`)) != 1 {
+			t.Errorf("%v in %s", err, &text)
+		}
 	}
 }
 

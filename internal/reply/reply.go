@@ -10,6 +10,8 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 )
 
+const maxPooled = 1 << 20
+
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // JSON answers 200.
@@ -18,7 +20,11 @@ func JSON[T any](w http.ResponseWriter, body T) { Status(w, http.StatusOK, body)
 // Status answers with another status.
 func Status[T any](w http.ResponseWriter, status int, body T) {
 	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
+	defer func() {
+		if cap(*buffer) <= maxPooled {
+			buffers.Put(buffer)
+		}
+	}()
 	data, err := fastjson.Append((*buffer)[:0], &body, fastjson.EscapeHTML|fastjson.SortMapKeys)
 	if err != nil {
 		Errorf(w, http.StatusInternalServerError, "internal error, please report it: %v", err)

@@ -12,7 +12,10 @@ import (
 	"github.com/watershed/watershed/internal/reply"
 )
 
-const maxCheckBytes = 32 << 20
+const (
+	maxCheckBytes = 32 << 20
+	streamAbove   = 1000 // nodes
+)
 
 // impactOf answers GET /api/lineage/impact.
 func impactOf(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
@@ -26,14 +29,17 @@ func impactOf(w http.ResponseWriter, r *http.Request, g *graph.Graph) {
 		return
 	}
 	// A write fails only when the client has gone.
-	switch format {
-	case "markdown":
+	switch {
+	case format == "markdown":
 		w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
 		_ = impact.WriteMarkdown(w, id, found)
-	case "csv":
+	case format == "csv":
 		w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 		w.Header().Set("Content-Disposition", `attachment; filename="impact.csv"`)
 		_ = impact.WriteCSV(w, found)
+	case len(found.Datasets)+len(found.Columns)+len(found.Jobs) > streamAbove:
+		w.Header().Set("Content-Type", "application/json")
+		_ = impact.WriteJSON(w, found)
 	default:
 		reply.JSON(w, found)
 	}
