@@ -90,11 +90,12 @@ func (p *pipeline) run(fold stream.Fold, records ...stream.Record) stream.Batch 
 	p.must(err)
 	p.must(p.view.Apply(0, batch.Updates, p.table))
 	for _, output := range batch.Outputs {
-		if output.Topic == "impact" {
+		switch output.Topic {
+		case "impact":
 			impact, err := codecs.DecodeImpact(output.Value)
 			p.must(err)
 			p.impacts = append(p.impacts, impact)
-		} else if output.Topic == "changes" {
+		case "changes":
 			p.replay(output)
 		}
 	}

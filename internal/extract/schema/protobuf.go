@@ -69,7 +69,7 @@ func (p *protoParser) load(document Document, resolve Resolver) (parser.Result, 
 
 func parseProtoFile(document Document) (file parser.Result, err error) {
 	depth := 0
-	for _, c := range []byte(blankComments(document.Text)) {
+	for _, c := range blankComments(document.Text) {
 		switch c {
 		case '}':
 			depth--
