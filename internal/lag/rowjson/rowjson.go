@@ -4,10 +4,7 @@
 package rowjson
 
 import (
-	"bufio"
 	"encoding/json"
-	"io"
-	"iter"
 	"strconv"
 	"strings"
 
@@ -21,36 +18,60 @@ type cursor struct {
 	reading, failed bool
 }
 
-func (c *cursor) key(cluster, group, topic *string, partition *int32) {
-	c.text(`{"cluster":`, cluster)
-	c.text(`,"group_id":`, group)
-	c.text(`,"topic":`, topic)
-	id := int64(*partition)
+func (c *cursor) row(r *codecs.LagRow) {
+	c.series(r)
+	c.position(r)
+	c.verdict(r)
+	c.outlook(r)
+	c.consumer(r)
+	c.rest(r)
+}
+
+func (c *cursor) series(r *codecs.LagRow) {
+	c.text(`{"cluster":`, &r.Cluster)
+	c.text(`,"group_id":`, &r.GroupID)
+	c.text(`,"topic":`, &r.Topic)
+}
+
+func (c *cursor) partition(r *codecs.LagRow) {
+	id := int64(r.PartitionID)
 	if c.number(`,"partition_id":`, &id); c.reading {
-		*partition = int32(id)
-		c.failed = c.failed || id != int64(*partition)
+		r.PartitionID = int32(id)
+		c.failed = c.failed || id != int64(r.PartitionID)
 	}
 }
 
-func (c *cursor) row(r *codecs.LagRow) {
-	c.key(&r.Cluster, &r.GroupID, &r.Topic, &r.PartitionID)
+func (c *cursor) position(r *codecs.LagRow) {
+	c.partition(r)
 	c.number(`,"committed_offset":`, &r.CommittedOffset)
 	c.number(`,"log_end_offset":`, &r.LogEndOffset)
 	c.number(`,"offset_lag":`, &r.OffsetLag)
 	c.number(`,"time_lag_ms":`, &r.TimeLagMs)
 	c.number(`,"time_lag_error_ms":`, &r.TimeLagErrorMs)
 	c.number(`,"age_ms":`, &r.AgeMs)
+}
+
+func (c *cursor) verdict(r *codecs.LagRow) {
 	c.text(`,"timestamp_type":`, &r.TimestampType)
 	c.text(`,"status":`, &r.Status)
 	c.number(`,"observed_at":`, &r.ObservedAt)
 	c.text(`,"reason":`, &r.Reason)
+}
+
+func (c *cursor) outlook(r *codecs.LagRow) {
 	c.number(`,"catch_up_ms":`, &r.CatchUpMs)
 	c.number(`,"time_to_loss_ms":`, &r.TimeToLossMs)
 	c.number(`,"lost_records":`, &r.LostRecords)
+}
+
+func (c *cursor) consumer(r *codecs.LagRow) {
 	c.text(`,"member_id":`, &r.MemberID)
 	c.text(`,"client_id":`, &r.ClientID)
 	c.text(`,"client_host":`, &r.ClientHost)
 	c.text(`,"group_type":`, &r.GroupType)
+}
+
+func (c *cursor) rest(r *codecs.LagRow) {
 	c.number(`,"log_start_offset":`, &r.LogStartOffset)
 	c.text(`,"time_basis":`, &r.TimeBasis)
 }
@@ -97,23 +118,21 @@ func plain(text string) bool {
 	return true
 }
 
-func appendRow(out []byte, row *codecs.LagRow) []byte {
-	c := cursor{out: out}
-	c.row(row)
-	return append(c.out, '}')
-}
-
 // EncodeRow gives the bytes of json.Marshal. It never fails.
 func EncodeRow(row codecs.LagRow) ([]byte, error) {
 	const rest = 480 // names, numbers and short texts
 	size := rest + len(row.Cluster) + len(row.GroupID) + len(row.Topic) + len(row.Reason) + len(row.MemberID) + len(row.ClientID) + len(row.ClientHost)
-	return appendRow(make([]byte, 0, size), &row), nil
+	c := cursor{out: make([]byte, 0, size)}
+	c.row(&row)
+	return append(c.out, '}'), nil
 }
 
 // EncodeKey gives the bytes of json.Marshal. It never fails.
 func EncodeKey(key codecs.LagKey) ([]byte, error) {
 	c := cursor{out: make([]byte, 0, 64+len(key.Cluster)+len(key.GroupID)+len(key.Topic))}
-	c.key(&key.Cluster, &key.GroupID, &key.Topic, &key.PartitionID)
+	row := codecs.LagRow{Cluster: key.Cluster, GroupID: key.GroupID, Topic: key.Topic, PartitionID: key.PartitionID}
+	c.series(&row)
+	c.partition(&row)
 	return append(c.out, '}'), nil
 }
 
@@ -127,21 +146,4 @@ func Parse(data []byte) (codecs.LagRow, bool) {
 	c := cursor{in: string(data), reading: true}
 	c.row(&row)
 	return row, !c.failed && c.in == "}"
-}
-
-// Write streams rows as a JSON array, one to a line.
-func Write(w io.Writer, rows iter.Seq[codecs.LagRow]) error {
-	const size, slack = 256 << 10, 4 << 10
-	out, before, end := bufio.NewWriterSize(w, size), "[\n", "[]\n"
-	for row := range rows {
-		if out.Available() < slack {
-			_ = out.Flush() // the next Write reports it
-		}
-		if _, err := out.Write(appendRow(append(out.AvailableBuffer(), before...), &row)); err != nil {
-			return err
-		}
-		before, end = ",\n", "\n]\n"
-	}
-	_, _ = out.WriteString(end) // Flush reports it
-	return out.Flush()
 }
