@@ -57,7 +57,7 @@ func (s *service) measureEdits(e estate, kafka *testbed.Kafka, topics []string) 
 		offsets = (written() - before) / edits
 	})
 	row(fmt.Sprintf("changed schema to lineage.impact, slowest of %d", edits), slices.Max(latencies).Round(time.Millisecond))
-	row("round over all files, slowest", slices.Max(rounds))
+	row("round over all files, median and slowest", []time.Duration{rounds.median(), slices.Max(rounds)})
 	row("offsets written to snapshots, table and changes, for each edit", offsets)
 	row("graph, depth 6, during those rounds", busy)
 	latency, _ := s.rename(e, e.hub(0), "_renamed", reader)

@@ -33,9 +33,10 @@ const (
 
 type service struct {
 	*testbed.Process
-	t    *testing.T
-	url  string
-	args []string
+	t          *testing.T
+	url        string
+	args       []string
+	connection connection
 }
 
 func (s *service) call(method, path string) []byte {
@@ -59,6 +60,7 @@ func get[T any](s *service, path string) (value T) {
 
 // start returns the times until the graph can be queried, and until /readyz.
 func (s *service) start() (serving, ready time.Duration) {
+	s.connection.close()
 	started := time.Now()
 	s.Process = testbed.Start(s.t, exec.Command(s.args[0], s.args[1:]...))
 	for tick := time.Tick(50 * time.Millisecond); s.call(http.MethodGet, "/readyz") == nil; <-tick {
@@ -112,11 +114,11 @@ func measure(t *testing.T, program string, jobs int, withPeers bool) {
 	row("peak memory, first load", s.peakMB())
 
 	topics, columns := s.pickStarts(jobs)
-	row("the floor: /healthz", timeEach(topics, func(string) { s.call(http.MethodGet, "/healthz") }))
+	row("the floor: /healthz", timeEach(topics, func(string) { s.timed("/healthz") }))
 	row("graph, depth 6", timeEach(topics, s.graph))
 	row("impact of a column", timeEach(columns, s.impact))
 	row("search, slowest", slices.Max(timeEach([]string{"field_42", "field", "topic-77", "job-1", "nothing"}, func(text string) {
-		s.call(http.MethodGet, "/api/search?q="+text)
+		s.timed("/api/search?q=" + text)
 	})).Round(time.Millisecond))
 	s.measureEdits(e, kafka, topics)
 	s.measureRewrite(e, topics)
@@ -145,17 +147,21 @@ func commitOnHubs(t *testing.T, e estate, kafka *testbed.Kafka) {
 	streamtest.Eventually(t, "the commits", func() bool { return admin.CommitAllOffsets(t.Context(), "audit", offsets) == nil })
 }
 
-func (s *service) graph(id string) {
-	if s.call(http.MethodGet, "/api/lineage/graph?depth=6&uid="+url.QueryEscape(id)) == nil {
-		s.t.Error("no answer for", id)
+// timed reads a whole answer, and decodes nothing.
+func (s *service) timed(path string) {
+	request, _ := http.NewRequest(http.MethodGet, s.url+path, nil)
+	response, err := s.connection.RoundTrip(request)
+	if err == nil {
+		_, err = io.Copy(io.Discard, response.Body)
+		_ = response.Body.Close()
+	}
+	if err != nil || response.StatusCode != http.StatusOK {
+		s.t.Error("no answer for", path, err)
 	}
 }
 
-func (s *service) impact(id string) {
-	if s.call(http.MethodGet, "/api/lineage/impact?uid="+url.QueryEscape(id)) == nil {
-		s.t.Error("no answer for", id)
-	}
-}
+func (s *service) graph(id string)  { s.timed("/api/lineage/graph?depth=6&uid=" + url.QueryEscape(id)) }
+func (s *service) impact(id string) { s.timed("/api/lineage/impact?uid=" + url.QueryEscape(id)) }
 
 // pickStarts draws starts whose answers are neither trivial nor cut, which also warms the server.
 func (s *service) pickStarts(jobs int) (topics, columns []string) {
@@ -190,6 +196,8 @@ func timeEach(inputs []string, run func(string)) (all timings) {
 	}
 	return all
 }
+
+func (ts timings) median() time.Duration { return slices.Sorted(slices.Values(ts))[len(ts)/2] }
 
 func (ts timings) String() string {
 	sorted := slices.Sorted(slices.Values(ts))

@@ -4,6 +4,7 @@ package estate
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -74,15 +75,22 @@ func (s *service) compare(peer string, topics, columns []string, downstream, imp
 			s.t.Fatalf("%s finds %d nodes after %s and %d after %s; we find %d and %d", peer, a, topics[i], b, columns[i], nodes, reached)
 		}
 	}
+	s.connection.close() // it was idle while the peer loaded
 	var results [4]timings
-	for range 3 { // the last pass counts
-		results = [4]timings{
+	for pass := range 8 {
+		for i, times := range [4]timings{
 			timeEach(topics, s.graph), timeEach(topics, func(id string) { downstream(id) }),
 			timeEach(columns, s.impact), timeEach(columns, func(id string) { impact(id) }),
+		} {
+			if pass >= 3 { // the first ones warm a JVM
+				results[i] = append(results[i], times...)
+			}
 		}
 	}
-	row("graph, depth 6", fmt.Sprintf("Watershed %v; %s %v", results[0], peer, results[1]))
-	row("impact of a column", fmt.Sprintf("Watershed %v; %s %v", results[2], peer, results[3]))
+	for i, name := range []string{"graph, depth 6", "impact of a column"} {
+		ours, theirs := results[2*i], results[2*i+1]
+		row(name, fmt.Sprintf("Watershed %v; %s %v; %.1f times at p50", ours, peer, theirs, float64(theirs.median())/float64(ours.median())))
+	}
 }
 
 func (s *service) compareWithPeers(topics, columns []string) {
@@ -99,11 +107,13 @@ func (s *service) compareWithPeers(topics, columns []string) {
 		_, err = connection.Exec(ctx, "VACUUM ANALYZE")
 		streamtest.Must(t, err)
 		t.Log("loaded in", time.Since(started))
-		count := func(query string, args ...any) int {
+		count := func(query string, args ...any) (found int) {
 			rows, _ := connection.Query(ctx, query, args...)
-			found, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) ([]any, error) { return row.Values() })
-			streamtest.Must(t, err)
-			return len(found)
+			for rows.Next() {
+				found++
+			}
+			streamtest.Must(t, rows.Err())
+			return found
 		}
 		downstream, impact := recipe(t, "postgres/downstream.sql"), recipe(t, "postgres/impact.sql")
 		s.compare("PostgreSQL", topics, columns, func(id string) int { return count(downstream, id, 6) }, func(id string) int { return count(impact, id) })
@@ -116,11 +126,21 @@ func (s *service) compareWithPeers(topics, columns []string) {
 		streamtest.Must(t, err)
 		streamtest.Must(t, client.Replace(ctx, s.peerGraph(), mirror.Position{TopicID: "bench"}))
 		t.Log("loaded in", time.Since(started))
+		var direct connection
+		defer direct.close()
+		var reply bytes.Buffer
 		count := func(query string) func(string) int {
 			return func(id string) int {
-				rows, err := client.Query(ctx, query, neo4j.Parameters{"uid": id})
+				body, _ := json.Marshal(map[string]any{"statement": query, "parameters": neo4j.Parameters{"uid": id}})
+				request, _ := http.NewRequest(http.MethodPost, database.URL+"/db/neo4j/query/v2", bytes.NewReader(body))
+				request.Header.Set("Content-Type", "application/json")
+				response, err := direct.RoundTrip(request)
 				streamtest.Must(t, err)
-				return len(rows)
+				defer response.Body.Close()
+				reply.Reset()
+				_, err = reply.ReadFrom(response.Body)
+				streamtest.Must(t, err)
+				return bytes.Count(reply.Bytes(), []byte("://")) // a row has one uid, and no other URL
 			}
 		}
 		s.compare("Neo4j", topics, columns, count(recipe(t, "neo4j/downstream.cypher")), count(recipe(t, "neo4j/column-impact.cypher")))
