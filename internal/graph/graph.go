@@ -10,9 +10,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync/atomic"
 
-	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/fact"
 )
 
@@ -37,8 +35,7 @@ type entity struct {
 	asDataset, asJob []mention // by precedence
 	origins          [sides]fact.Origin
 	definers         []mention // those with the highest origin on some side
-	// node is merged on the first query, since a hub has thousands of mentions.
-	node atomic.Pointer[codecs.Node]
+	memo
 }
 
 func (e *entity) successor() *entity {

@@ -56,13 +56,10 @@ func (g *Graph) Node(id string) (codecs.Node, bool) {
 	if e == nil {
 		return codecs.Node{}, false
 	}
-	merged := e.node.Load()
-	if merged == nil {
-		node, _ := g.mergeEntity(strings.Clone(id)) // not a piece of some request
-		merged = &node
-		e.node.Store(merged)
-	}
-	node := *merged
+	node := *remember(e, &e.node, id, func(id string) codecs.Node {
+		node, _ := g.mergeEntity(id)
+		return node
+	})
 	g.restamp(entityElement(id), &node.CreatedAt, &node.UpdatedAt)
 	return node, true
 }

@@ -23,36 +23,38 @@ func (g *Graph) Entities() []string { return slices.Sorted(maps.Keys(g.entities)
 
 // Neighbours are the sorted datasets and jobs one layer from id: a dataset's
 // readers and what derives from it with no job, or a job's outputs.
+// The list is shared.
 func (g *Graph) Neighbours(id string, direction Direction) []string {
-	var found []string
-	g.eachNeighbour(id, direction, func(next string) { found = append(found, next) })
-	slices.Sort(found)
-	return slices.Compact(found)
-}
-
-// eachNeighbour may visit one more than once.
-func (g *Graph) eachNeighbour(id string, direction Direction, visit func(string)) {
-	each := func(d *described) {
-		list := d.down
-		if direction == Upstream {
-			list = d.up
-		}
-		for _, next := range list {
-			visit(next)
-		}
-	}
 	e := g.entity(id)
-	for _, m := range e.asDataset {
-		each(&m.dataset().described)
+	place, of := &e.down, func(d *described) []string { return d.down }
+	if direction == Upstream {
+		place, of = &e.up, func(d *described) []string { return d.up }
 	}
-	for _, m := range e.asJob {
-		each(&m.job().described)
-	}
+	return *remember(e, place, id, func(string) (found []string) {
+		for _, m := range e.asDataset {
+			found = append(found, of(&m.dataset().described)...)
+		}
+		for _, m := range e.asJob {
+			found = append(found, of(&m.job().described)...)
+		}
+		slices.Sort(found)
+		return slices.Clip(slices.Compact(found))
+	})
 }
 
-// Readers are the jobs that consume a dataset, by uid.
+// Readers are the jobs that consume a dataset, by uid. The list is shared.
 func (g *Graph) Readers(dataset string) []Reading {
-	return g.readings(dataset, Downstream, func(job string) Reading { return g.reading(job, dataset) })
+	readers, _ := g.Outlets(dataset)
+	return readers
+}
+
+// Outlets are a dataset's Readers and its Flows downstream. The lists are shared.
+func (g *Graph) Outlets(dataset string) ([]Reading, []fact.Flow) {
+	e := g.entity(dataset)
+	found := remember(e, &e.outlets, dataset, func(dataset string) outlets {
+		return outlets{g.readings(dataset, Downstream, func(job string) Reading { return g.reading(job, dataset) }), g.Flows(dataset, Downstream)}
+	})
+	return found.readers, found.flows
 }
 
 // Inputs are what a job consumes, by uid.
@@ -73,12 +75,21 @@ func (g *Graph) readings(id string, direction Direction, with func(neighbour str
 
 // Writers are the sorted jobs that produce a dataset.
 func (g *Graph) Writers(dataset string) []string {
-	return slices.DeleteFunc(g.Neighbours(dataset, Upstream), func(id string) bool { return !g.IsJob(id) })
+	return slices.DeleteFunc(slices.Clone(g.Neighbours(dataset, Upstream)), func(id string) bool { return !g.IsJob(id) })
 }
 
 // Outputs are what a job produces, by uid, and whether that is known to be all.
+// The list is shared.
 func (g *Graph) Outputs(job string) (writes []fact.Write, known bool) {
-	for _, m := range g.entity(job).asJob {
+	e := g.entity(job)
+	found := remember(e, &e.outputs, job, func(string) outputs { return e.mergeOutputs() })
+	return found.writes, found.known
+}
+
+func (e *entity) mergeOutputs() outputs {
+	var writes []fact.Write
+	known := false
+	for _, m := range e.asJob {
 		known = known || m.job().OutputsKnown
 		for _, w := range m.job().Writes {
 			writes = append(writes, w.Write)
@@ -87,7 +98,7 @@ func (g *Graph) Outputs(job string) (writes []fact.Write, known bool) {
 	slices.SortFunc(writes, func(a, b fact.Write) int {
 		return cmp.Or(strings.Compare(a.Dataset, b.Dataset), Doubt(a.Confidence)-Doubt(b.Confidence))
 	})
-	return slices.CompactFunc(writes, func(a, b fact.Write) bool { return a.Dataset == b.Dataset }), known
+	return outputs{slices.Clip(slices.CompactFunc(writes, func(a, b fact.Write) bool { return a.Dataset == b.Dataset })), known}
 }
 
 // Members are the sorted uids that were merged into a job.

@@ -18,6 +18,39 @@ func (g *Graph) briefEdge(key element) (codecs.Edge, bool) {
 	return edge, ok
 }
 
+// ownEdge is an edge as one of its ends holds it.
+type ownEdge struct {
+	far string
+	codecs.Edge
+}
+
+// briefEdges are a job's inputs and outputs, or what a dataset derives from.
+func (g *Graph) briefEdges(id string) []ownEdge {
+	e := g.entity(id)
+	return *remember(e, &e.edges, id, func(id string) []ownEdge {
+		keys, derived := g.jobEdges(id), g.derivations(id)
+		edges := make([]ownEdge, 0, len(keys)+len(derived))
+		for _, key := range keys {
+			edge, _ := g.mergeEdge(key, false)
+			edges = append(edges, ownEdge{cmp.Or(key.from.Dataset, key.to.Dataset), edge})
+		}
+		for _, edge := range derived {
+			edges = append(edges, ownEdge{edge.Target, edge})
+		}
+		return edges
+	})
+}
+
+// restampBrief adds what the entity does not hold.
+func (g *Graph) restampBrief(edge *codecs.Edge) {
+	switch edge.Type {
+	case codecs.Consumes:
+		g.restamp(readElement(edge.Target, edge.Source), &edge.CreatedAt, &edge.UpdatedAt)
+	case codecs.Produces:
+		g.restamp(writeElement(edge.Source, edge.Target), &edge.CreatedAt, &edge.UpdatedAt)
+	}
+}
+
 // derivation gathers all that leads from one dataset into another.
 type derivation struct {
 	provenance
@@ -33,8 +66,8 @@ func (d *derivation) add(part *Part, job string, stamp Stamp, doubt int) {
 }
 
 // derivations merges the column edges and flows into a dataset, to one edge for
-// each wanted upstream dataset. It is as sure as the least sure of them.
-func (g *Graph) derivations(to string, wanted func(from string) bool) []codecs.Edge {
+// each upstream dataset. It is as sure as the least sure of them.
+func (g *Graph) derivations(to string) []codecs.Edge {
 	found := map[string]*derivation{}
 	from := func(id string) *derivation {
 		if found[id] == nil {
@@ -44,14 +77,14 @@ func (g *Graph) derivations(to string, wanted func(from string) bool) []codecs.E
 	}
 	for _, m := range g.entity(to).asDataset {
 		for _, b := range m.part.bundles {
-			if b.to == m.index && wanted(m.part.Datasets[b.from].UID) {
+			if b.to == m.index {
 				d := from(m.part.Datasets[b.from].UID)
 				d.add(m.part, m.part.str(b.job), b.stamp, int(b.weakest))
 				d.count, d.parts = d.count+b.count, d.parts+1
 			}
 		}
 		for _, f := range m.part.Flows {
-			if f.To == to && wanted(f.From) {
+			if f.To == to {
 				from(f.From).add(m.part, f.Job, m.part.Stamps[f.Stamp], Doubt(f.Confidence))
 			}
 		}

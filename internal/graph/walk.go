@@ -13,6 +13,8 @@ import (
 // maxColumnsWalked bounds the cost of counting the columns that an answer omits.
 const maxColumnsWalked = 20_000
 
+const typicalNodes = 48
+
 // Query asks for the surroundings of a dataset, a job or a column.
 type Query struct {
 	Start      string
@@ -43,13 +45,13 @@ type walk struct {
 	layers    map[string]int
 	steps     []fact.Mapping // that a walk over columns took
 	reads     []element      // by jobs that use a column, passing it on or not
-	readers   map[string][]Reading
 	uncounted bool
 }
 
 // Walk answers a query whose start exists.
 func (g *Graph) Walk(query Query) Answer {
-	w := &walk{Graph: g, Query: query, layers: map[string]int{query.Start: 0}, readers: map[string][]Reading{}}
+	w := &walk{Graph: g, Query: query, layers: make(map[string]int, typicalNodes)}
+	w.layers[query.Start] = 0
 	dataset, path, isColumn := uid.SplitColumn(query.Start)
 	for _, direction := range query.Directions {
 		if isColumn {
@@ -104,20 +106,21 @@ func (g *Graph) Env(id string) (env string) {
 }
 
 func (w *walk) entities(direction Direction) {
-	seen, frontier := map[string]struct{}{w.Start: {}}, []string{w.Start}
-	for layer := 1; layer <= w.Depth && len(frontier) > 0; layer++ {
-		var next []string
+	seen, queue := make(map[string]struct{}, typicalNodes), append(make([]string, 0, typicalNodes), w.Start)
+	seen[w.Start] = struct{}{}
+	for layer := 1; layer <= w.Depth && len(queue) > 0; layer++ {
+		frontier := queue
+		queue = queue[len(queue):]
 		for _, id := range frontier {
-			w.eachNeighbour(id, direction, func(neighbour string) {
+			for _, neighbour := range w.Neighbours(id, direction) {
 				if _, ok := seen[neighbour]; !ok {
 					if seen[neighbour] = struct{}{}; w.admits(neighbour) {
-						next = append(next, neighbour)
+						queue = append(queue, neighbour)
 						w.place(neighbour, layer*int(direction))
 					}
 				}
-			})
+			}
 		}
-		frontier = next
 	}
 }
 
@@ -159,14 +162,11 @@ func (w *walk) columns(start fact.Ref, direction Direction) {
 
 // placeUsers shows the jobs that read or filter on a column, or on a record around it.
 func (w *walk) placeUsers(column fact.Ref, layer int) {
-	if _, ok := w.readers[column.Dataset]; !ok {
-		w.readers[column.Dataset] = slices.DeleteFunc(w.Readers(column.Dataset), func(r Reading) bool { return !w.admits(r.Job) })
-	}
 	covers := func(path string) bool { return uid.Within(column.Path, path) }
-	for _, reading := range w.readers[column.Dataset] {
+	for _, reading := range w.Readers(column.Dataset) {
 		uses := slices.ContainsFunc(reading.Indirect, covers)
 		reading.FieldsAround(column.Path, func(field fact.Use) { uses = uses || covers(field.Path) })
-		if uses {
+		if uses && w.admits(reading.Job) {
 			w.place(reading.Job, layer)
 			w.reads = append(w.reads, readElement(reading.Job, column.Dataset))
 		}
@@ -217,13 +217,16 @@ func (w *walk) appendEdge(edges []codecs.Edge, key element) []codecs.Edge {
 
 func (w *walk) entityEdges(shown map[string]string) []codecs.Edge {
 	edges := make([]codecs.Edge, 0, 2*len(shown))
-	for _, id := range slices.Sorted(maps.Keys(shown)) {
-		for _, key := range w.jobEdges(id) {
-			if shown[key.from.Dataset] != "" || shown[key.to.Dataset] != "" {
-				edges = w.appendEdge(edges, key)
+	ids := slices.AppendSeq(make([]string, 0, len(shown)), maps.Keys(shown))
+	slices.Sort(ids)
+	for _, id := range ids {
+		own := w.briefEdges(id)
+		for i := range own {
+			if edge := &own[i]; shown[edge.far] != "" {
+				edges = append(edges, edge.Edge)
+				w.restampBrief(&edges[len(edges)-1])
 			}
 		}
-		edges = append(edges, w.derivations(id, func(from string) bool { return shown[from] != "" })...)
 	}
 	return edges
 }

@@ -50,7 +50,7 @@ type hit struct {
 
 func newWalk(g *graph.Graph) *walk {
 	return &walk{
-		g: g, seen: map[state]bool{}, hits: map[string]*hit{}, starts: map[string]bool{},
+		g: g, seen: make(map[state]bool, 24), hits: make(map[string]*hit, 48), starts: map[string]bool{},
 		outlets: map[string]*outlets{}, feeds: feeds{}, carrier: carrier{},
 	}
 }
@@ -130,7 +130,8 @@ func (w *walk) leave(v visit) {
 
 func (w *walk) outletsOf(dataset string) *outlets {
 	if w.outlets[dataset] == nil {
-		w.outlets[dataset] = &outlets{readers: w.g.Readers(dataset), flows: w.g.Flows(dataset, graph.Downstream)}
+		readers, flows := w.g.Outlets(dataset)
+		w.outlets[dataset] = &outlets{readers: readers, flows: flows}
 	}
 	return w.outlets[dataset]
 }

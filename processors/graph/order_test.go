@@ -14,6 +14,7 @@ import (
 	"github.com/watershed/watershed/internal/extract/manifest"
 	"github.com/watershed/watershed/internal/fact"
 	lineage "github.com/watershed/watershed/internal/graph"
+	"github.com/watershed/watershed/internal/impact"
 	"github.com/watershed/watershed/internal/scan"
 	"github.com/watershed/watershed/internal/seeded"
 	"github.com/watershed/watershed/internal/stream"
@@ -88,6 +89,15 @@ func someSnapshot(t *rapid.T, source, thing string) fact.Snapshot {
 	return snapshots[0]
 }
 
+func answers(g *lineage.Graph) map[string]string {
+	all := map[string]string{}
+	for _, id := range g.Entities() {
+		reached, _ := impact.Of(g, id, "")
+		all[id] = text(g.Walk(lineage.Query{Start: id, Directions: []lineage.Direction{lineage.Downstream, lineage.Upstream}, Depth: 2, Limit: 100})) + text(reached)
+	}
+	return all
+}
+
 func TestAnyOrderOfSnapshotsGivesScansGraph(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		p, current := newPipeline(t), map[string]fact.Snapshot{}
@@ -107,6 +117,10 @@ func TestAnyOrderOfSnapshotsGivesScansGraph(t *testing.T) {
 				t.Fatal(rejected)
 			}
 			p.same("the replayed changes differ from the view", p.replayed, contents(p.view.Graph(), true))
+			store, _ := lineage.Stores(&lineage.Pool{})
+			fresh, err := store.Load(p.table)
+			p.must(err)
+			p.same("what the view remembers is out of date", answers(fresh), answers(p.view.Graph()))
 			if rapid.Bool().Draw(t, "restart") {
 				p.restart()
 			}
