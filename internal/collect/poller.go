@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -164,10 +163,15 @@ func (p *poller) removals(listing Listing, known ledger) (records []stream.Recor
 	for _, snapshot := range listing.Snapshots {
 		listed[snapshot.Thing] = true
 	}
-	for _, thing := range slices.Sorted(maps.Keys(known)) {
+	var gone []string
+	for thing := range known {
 		if !listed[thing] && listing.Gone(thing) {
-			records = append(records, known.drop(thing)...)
+			gone = append(gone, thing)
 		}
+	}
+	slices.Sort(gone)
+	for _, thing := range gone {
+		records = append(records, known.drop(thing)...)
 	}
 	return records
 }

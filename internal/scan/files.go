@@ -53,7 +53,7 @@ func (f File) Problems() (problems []fact.Problem) {
 
 // Read reads files and whole folders. One that fails never hides the others.
 func Read(paths []string, scope fact.Scope) []File {
-	files := list(paths)
+	files := list(paths, 0)
 	for i := range files {
 		files[i].read(func(text string) { files[i].parse(fact.File{Path: files[i].Name, Text: text, Scope: scope}) })
 	}

@@ -13,8 +13,11 @@ import (
 )
 
 // list finds and names the files to read.
-func list(paths []string) []File {
-	l := &listing{names: map[string]bool{}, visited: map[[2]string]bool{}, resolved: map[string]string{}}
+func list(paths []string, expected int) []File {
+	l := &listing{
+		files: make([]File, 0, expected), names: make(map[string]bool, expected),
+		visited: make(map[[2]string]bool, expected), resolved: map[string]string{},
+	}
 	for _, path := range paths {
 		l.visit(path, "", true)
 	}

@@ -29,7 +29,7 @@ type parsed struct {
 
 // List begins a round. Load each of the files next.
 func (w *Watcher) List(paths []string) []File {
-	files := list(paths)
+	files := list(paths, len(w.last))
 	kept := make(map[string]parsed, len(files))
 	for _, file := range files {
 		if before, ok := w.last[file.Name]; ok {

@@ -29,7 +29,8 @@ func NewSource(paths []string, scope fact.Scope, interval time.Duration) collect
 	return collect.Source{
 		Name: graph.FilesSource, Interval: interval, Reset: func() { watcher = scan.Watcher{} },
 		Poll: func(ctx context.Context) (collect.Listing, error) {
-			r := &round{watcher: &watcher, scope: scope, waiting: watcher.List(paths), present: map[string]bool{}}
+			files := watcher.List(paths)
+			r := &round{watcher: &watcher, scope: scope, waiting: files, present: make(map[string]bool, len(files))}
 			return r.page(ctx)
 		},
 	}
