@@ -12,6 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/hamba/avro/v2"
+	"pgregory.net/rapid"
+
+	"github.com/watershed/watershed/internal/seeded"
 )
 
 var encodings = []Encoding{JSON, Avro, Connect}
@@ -244,5 +247,27 @@ func BenchmarkEncodeChange(b *testing.B) {
 				_, _ = encoder(change)
 			}
 		})
+	}
+}
+
+func TestJSONMeansWhatTheStandardLibraryWouldWrite(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		change := rapid.Make[Change]().Draw(t, "change")
+		sameJSON(t, change)
+		sameJSON(t, rapid.Make[Impact]().Draw(t, "impact"))
+		if e := change.Edge; e != nil && e.ID() != fmt.Sprintf("%s %q %q %q", e.Type, e.Source, e.Target, e.Job) {
+			t.Errorf("the key is %s", e.ID())
+		}
+	})
+}
+
+func sameJSON[T Record](t *rapid.T, record T) {
+	encode, _ := NewEncoder[T](JSON, 0)
+	fast, fastErr := encode(record)
+	plain, plainErr := json.Marshal(record)
+	var got, want any
+	_, _ = json.Unmarshal(fast, &got), json.Unmarshal(plain, &want)
+	if (fastErr == nil) != (plainErr == nil) || (plainErr == nil && !reflect.DeepEqual(got, want)) {
+		t.Fatalf("got %s (%v)\nwant %s (%v)", fast, fastErr, plain, plainErr)
 	}
 }

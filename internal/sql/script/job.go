@@ -238,7 +238,9 @@ func (j *Job) finish(facts *fact.Facts) {
 	for _, flow := range slices.SortedFunc(maps.Keys(j.flows), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 		facts.Flows = append(facts.Flows, fact.Flow{From: flow[0], To: flow[1], Job: j.UID, Confidence: codecs.Opaque})
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(j.mappings), compareEdges) {
+	keys := slices.AppendSeq(make([][2]fact.Ref, 0, len(j.mappings)), maps.Keys(j.mappings))
+	slices.SortFunc(keys, compareEdges)
+	for _, key := range keys {
 		from := j.mappings[key]
 		facts.Mappings = append(facts.Mappings, fact.Mapping{
 			To: key[0], From: key[1], Job: j.UID, Expression: from.Expression, Transform: from.Transform, Confidence: from.Confidence,

@@ -5,6 +5,9 @@ package script
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/watershed/watershed/internal/fact"
 	"github.com/watershed/watershed/internal/sql/lineage"
@@ -89,7 +92,7 @@ func Export[T any](s *Script, key string, exported T) {
 	if s.facts.Exports == nil {
 		s.facts.Exports = map[string]json.RawMessage{}
 	}
-	s.facts.Exports[key] = fact.NewSnapshot("", key, s.Scope, exported).Body
+	s.facts.Exports[key], _ = fastjson.Marshal(exported) // names, texts and numbers only
 }
 
 // Imports returns the entries of the lists that snapshots exported under a key.
@@ -106,6 +109,11 @@ func Imports[T any](catalog fact.Catalog, key string) []T {
 
 // Facts ends the extraction.
 func (s *Script) Facts() fact.Facts {
+	mappings := 0
+	for _, job := range s.jobs {
+		mappings += len(job.mappings)
+	}
+	s.facts.Mappings, s.facts.Jobs = slices.Grow(s.facts.Mappings, mappings), slices.Grow(s.facts.Jobs, len(s.jobs))
 	for _, job := range s.jobs {
 		job.finish(&s.facts)
 	}

@@ -48,9 +48,9 @@ func Statements(dialect token.Dialect, text string) iter.Seq[Statement] {
 
 // scan returns the tokens up to the next semicolon, which becomes an End.
 func (s *script) scan() ([]token.Token, *Error) {
-	const bytesPerToken, slab = 4, 4096
-	if cap(s.buffer) == 0 {
-		s.buffer = make([]token.Token, 0, min(slab, (len(s.scanner.Text)-s.scanner.Offset)/bytesPerToken+1))
+	const bytesPerToken, slab, usual = 3, 4096, 128
+	if left := (len(s.scanner.Text)-s.scanner.Offset)/bytesPerToken + 1; cap(s.buffer) < min(usual, left) {
+		s.buffer = make([]token.Token, 0, min(slab, left))
 	}
 	tokens := s.buffer
 	var err *Error
