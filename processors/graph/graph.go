@@ -129,11 +129,19 @@ func (f *fold) put(tx *stream.Tx, snapshot fact.Snapshot, fingerprint string, ra
 		return nil
 	}
 	raiseImpact = raiseImpact && f.linker.Fingerprint(id) != ""
-	if raiseImpact {
-		must(f.settle(tx)) // impact is judged on a graph that is fully linked
+	// Impact is judged on a graph that is fully linked. A rejection would undo
+	// that linking in the table and not in memory, so it has to come first.
+	settling := raiseImpact && f.linker.Unsettled() > 0
+	if settling {
+		if _, err := f.linker.Try(tx, snapshot); err != nil {
+			return err
+		}
+		must(f.settle(tx))
 	}
 	linked, err := f.linker.Put(tx, snapshot, fingerprint)
-	if err != nil {
+	if settling {
+		must(err)
+	} else if err != nil {
 		return err
 	}
 	part := lineage.Compile(linked)

@@ -86,6 +86,15 @@ func TestAHubsImpactDoesNotWaitForItsReaders(t *testing.T) {
 	}
 }
 
+func TestARejectedSnapshotUndoesNoRelinking(t *testing.T) {
+	p := newPipeline(t)
+	p.send(relay(t, "a", "b"), put("registry", "other", schemaOf("kafka://c/other", fact.FromRegistry, "/x")))
+	batch := p.send(put("registry", "a", schemaOf("kafka://c/a", fact.FromRegistry, "/temp")), wire.Encode("in", snapshot("registry", "other", fact.Plain, "no facts")))
+	if len(batch.Rejected) != 1 || !p.view.Graph().Has("kafka://c/b#/temp") {
+		t.Errorf("rejected %v, and the graph is %v", batch.Rejected, p.replayed)
+	}
+}
+
 func TestAColumnThatIsReferredToStaysAsMissing(t *testing.T) {
 	p := newPipeline(t)
 	p.send(declared(t, "jobs: [{uid: app://c/j, consumes: [{uid: kafka://c/a, fields: [/temp, /json/inner]}]}]"))
