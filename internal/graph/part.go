@@ -200,9 +200,7 @@ func (p *Part) ref(column uint32) fact.Ref {
 
 // seek is the first column of a dataset whose path is not before path.
 func (p *Part) seek(d *dataset, path string) (column uint32, found bool) {
-	first, end := d.Columns[0], d.Columns[1]
-	column = first + uint32(sort.Search(int(end-first), func(i int) bool { return p.path(first+uint32(i)) >= path }))
-	return column, column < end && p.path(column) == path
+	return seekPath(d.Columns, p.path, path)
 }
 
 func (p *Part) findDataset(id string) (int, bool) {

@@ -37,8 +37,7 @@ func (g *Graph) Neighbours(id string, direction Direction) []string {
 		for _, m := range e.asJob {
 			found = append(found, of(&m.job().described)...)
 		}
-		slices.Sort(found)
-		return slices.Clip(slices.Compact(found))
+		return slices.Clip(sortedSet(found))
 	})
 }
 
@@ -107,8 +106,7 @@ func (g *Graph) Members(job string) []string {
 	for _, m := range g.entity(job).asJob {
 		members = append(members, m.job().Members...)
 	}
-	slices.Sort(members)
-	return slices.Compact(members)
+	return sortedSet(members)
 }
 
 // JobOf is the job that a group, producer or service is or was merged into,

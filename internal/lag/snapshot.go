@@ -46,7 +46,11 @@ func (s Snapshot) LastRound(cluster string) round.Clock {
 func (s Snapshot) selected(f Filter) iter.Seq2[*group, []*series] {
 	return func(yield func(*group, []*series) bool) {
 		groups := s.index.groups
-		if g := s.index.byName[groupName{f.Cluster, f.Group}]; g != nil && f.Group != "" {
+		if f.Cluster != "" && f.Group != "" {
+			g := s.index.byName[groupName{f.Cluster, f.Group}]
+			if g == nil {
+				return
+			}
 			groups = []*group{g}
 		}
 		for _, g := range groups {
@@ -124,8 +128,8 @@ func (s Snapshot) Empty() bool { return len(s.index.groups) == 0 }
 
 // TopicsOf rolls up one group on each topic, in time linear in its partitions.
 func (s Snapshot) TopicsOf(cluster, group string) []Rollup {
-	if s.index.byName[groupName{cluster, group}] == nil || group == "" {
-		return nil
+	if cluster == "" || group == "" {
+		return nil // a filter would take it for all
 	}
 	return s.Topics(Filter{Cluster: cluster, Group: group})
 }
