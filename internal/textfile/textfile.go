@@ -78,6 +78,16 @@ func detect(data []byte) encoding.Encoding {
 	return nil
 }
 
+// List splits at commas, trims the items and drops the empty ones.
+func List(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
 // Position is the line and column, from 1, of a byte offset.
 func Position(text string, offset int) (line, column int) {
 	before := text[:max(0, min(offset, len(text)))]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -33,7 +34,7 @@ func (j *job) mqttBroker() string {
 }
 
 func subscribeMQTT(j *job) (records []record) {
-	for _, filter := range splitList(j.needed("mqtt.topics")) {
+	for _, filter := range textfile.List(j.needed("mqtt.topics")) {
 		r := j.valueRecord(uid.New("mqtt", j.mqttBroker(), filter), cmp.Or(j.name("kafka.topic"), "mqtt"), tree)
 		r.raw = true
 		r.add(keySide, constant("", "string")) // the MQTT topic

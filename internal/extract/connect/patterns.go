@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/watershed/watershed/internal/javaregex"
+	"github.com/watershed/watershed/internal/textfile"
 )
 
 // pattern is a regular expression of a setting. One that does not compile
@@ -59,7 +60,7 @@ func (j *job) replace(p pattern, key, name, replacement string) string {
 
 // patterns reads a list in which "\," is a comma.
 func (j *job) patterns(compile compiler, keys ...string) (list patterns) {
-	for _, text := range splitList(strings.ReplaceAll(j.get(keys...), `\,`, "\x00")) {
+	for _, text := range textfile.List(strings.ReplaceAll(j.get(keys...), `\,`, "\x00")) {
 		if providerReference.MatchString(text) {
 			j.warn(j.key(keys...), "%s comes from a config provider; what it selects is unknown", j.key(keys...))
 			list = append(list, pattern{text: ".*"})

@@ -2,6 +2,8 @@ package connect
 
 import (
 	"strings"
+
+	"github.com/watershed/watershed/internal/textfile"
 )
 
 // settings are the part of a config below a prefix. Like Connect, they trim
@@ -40,7 +42,7 @@ func (s settings) is(keys ...string) bool { return strings.EqualFold(s.get(keys.
 
 func (s settings) lower(keys ...string) string { return strings.ToLower(s.get(keys...)) }
 
-func (s settings) list(keys ...string) []string { return splitList(s.get(keys...)) }
+func (s settings) list(keys ...string) []string { return textfile.List(s.get(keys...)) }
 
 // pairs reads "a:b,c:d".
 func (s settings) pairs(keys ...string) map[string]string {
@@ -51,13 +53,4 @@ func (s settings) pairs(keys ...string) map[string]string {
 		}
 	}
 	return pairs
-}
-
-func splitList(text string) (items []string) {
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }

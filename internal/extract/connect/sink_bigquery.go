@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/watershed/watershed/internal/javaregex"
+	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -50,7 +51,7 @@ func (j *job) bigQueryTable(topic string) string {
 
 // byPattern reads a list "regex=replacement" of version 1.
 func (j *job) byPattern(key, topic string) string {
-	for _, entry := range splitList(j.name(key)) {
+	for _, entry := range textfile.List(j.name(key)) {
 		text, replacement, _ := strings.Cut(entry, "=")
 		if p := j.compile(javaregex.Compile, key, strings.TrimSpace(text)); p.matches(topic) {
 			return j.replace(p, key, topic, strings.TrimSpace(replacement))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -25,7 +26,7 @@ func writeIceberg(j *job, r record) {
 		j.writeValue(uid.New("iceberg", catalog, anyText), r)
 		return
 	}
-	for _, table := range splitList(j.needed("iceberg.tables")) {
+	for _, table := range textfile.List(j.needed("iceberg.tables")) {
 		if key := "iceberg.table." + table + ".route-regex"; routeField != "" && j.get(key) == "" {
 			j.warn("iceberg.tables", "%s gets no records, as %s is not set", table, key)
 			continue

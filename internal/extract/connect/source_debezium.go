@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/watershed/watershed/internal/javaregex"
+	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -93,10 +94,10 @@ func captureTables(j *job, scheme string) (records []record) {
 	host := j.debeziumHost(scheme)
 	databases := []string{""}
 	if scheme != "mysql" {
-		databases = splitList(j.needed("database.dbname", "database.names"))
+		databases = textfile.List(j.needed("database.dbname", "database.names"))
 	}
 	if key := j.key("database.pdb.name", "database.names"); j.get(key) != "" {
-		databases = splitList(j.name(key))
+		databases = textfile.List(j.name(key))
 	}
 	naming := j.debeziumNaming(scheme, "database.server.name")
 	for _, database := range databases {
@@ -121,7 +122,7 @@ func (j *job) keyByPrimaryKey(r *record, t table) {
 		if columns == "" || !j.compile(javaregex.CompileFold, "message.key.columns", tables).matches(t.String()) {
 			continue
 		}
-		for _, text := range splitList(columns) {
+		for _, text := range textfile.List(columns) {
 			for _, name := range r.namesMatching(j.compile(javaregex.CompileFold, "message.key.columns", text), "") {
 				r.put(uid.Child(keySide, name), r.get(uid.Child(valueSide, name))...)
 			}

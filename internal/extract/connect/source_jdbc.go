@@ -8,6 +8,7 @@ import (
 
 	"github.com/watershed/watershed/codecs"
 	"github.com/watershed/watershed/internal/javaregex"
+	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -74,7 +75,7 @@ func (j *job) offsetColumns(dataset string) (names []string) {
 		mapping := j.pairs(mode[1])
 		for _, tables := range slices.Sorted(maps.Keys(mapping)) {
 			if p := j.compile(javaregex.Compile, mode[1], tables); p.matches(full) || p.matches(withoutDatabase) {
-				names = append(names, splitList(strings.ReplaceAll(strings.Trim(mapping[tables], "[]"), "|", ","))...)
+				names = append(names, textfile.List(strings.ReplaceAll(strings.Trim(mapping[tables], "[]"), "|", ","))...)
 			}
 		}
 	}
@@ -148,7 +149,7 @@ func (t table) isCalled(entry string) bool {
 
 // listedTables reads table.whitelist, in which a bare name fits any schema.
 func (j *job) listedTables(known []table, space string) (tables []table) {
-	for _, entry := range splitList(j.name("table.whitelist")) {
+	for _, entry := range textfile.List(j.name("table.whitelist")) {
 		found := slices.DeleteFunc(slices.Clone(known), func(t table) bool { return !t.isCalled(entry) })
 		if len(found) > 1 {
 			j.warn("table.whitelist", "%s and %s share a name, on which the connector fails; qualify it", found[0], found[1])

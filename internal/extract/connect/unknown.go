@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -33,7 +34,7 @@ func (j *job) unknownConnector() connector {
 
 func unknownSource(j *job) (records []record) {
 	keys := slices.Insert(strings.Fields(unknownKeys), 1, "topics")
-	topics := splitList(j.name(keys...))
+	topics := textfile.List(j.name(keys...))
 	if j.key(keys...) == "topic.prefix" {
 		topics = []string{j.name("topic.prefix") + anyText}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/watershed/watershed/internal/fact"
+	"github.com/watershed/watershed/internal/textfile"
 )
 
 // Kind marks the snapshots that Extract takes.
@@ -92,7 +93,7 @@ func parse(text string, number int) (nodes []node, err error) {
 				return nil, fmt.Errorf("line %d: an arrow before any node", number)
 			}
 			if next := strings.TrimSpace(line[len(kind):]); next != "none" {
-				nodes[len(nodes)-1].Next = split(next)
+				nodes[len(nodes)-1].Next = textfile.List(next)
 			}
 		}
 	}
@@ -102,27 +103,18 @@ func parse(text string, number int) (nodes []node, err error) {
 func newNode(n node, property, value string) node {
 	switch {
 	case property == "stores":
-		n.Stores = split(strings.Trim(value, "[]"))
+		n.Stores = textfile.List(strings.Trim(value, "[]"))
 	case property == "topic":
 		n.Sink = value
 	case property == "extractor class":
 		n.Extractor, _, _ = strings.Cut(value, "$$Lambda") // what follows changes with each run
 		n.Extractor, _, _ = strings.Cut(n.Extractor, "@")
 	case topicList.MatchString(value) || n.Global: // older versions print a global topic bare
-		n.Topics = split(strings.Trim(value, "[]"))
+		n.Topics = textfile.List(strings.Trim(value, "[]"))
 	default:
 		n.Pattern = value
 	}
 	return n
-}
-
-func split(list string) (names []string) {
-	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 func checkWhole(nodes []node) error {
