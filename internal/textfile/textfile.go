@@ -78,9 +78,12 @@ func detect(data []byte) encoding.Encoding {
 	return nil
 }
 
-// List splits at commas, trims the items and drops the empty ones.
-func List(text string) (items []string) {
-	for item := range strings.SplitSeq(text, ",") {
+// List is ListBy for commas.
+func List(text string) []string { return ListBy(text, ",") }
+
+// ListBy splits at a separator, trims the items and drops the empty ones.
+func ListBy(text, separator string) (items []string) {
+	for item := range strings.SplitSeq(text, separator) {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}

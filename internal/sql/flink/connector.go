@@ -13,6 +13,7 @@ import (
 	"github.com/watershed/watershed/internal/sql/lineage"
 	"github.com/watershed/watershed/internal/sql/syntax"
 	"github.com/watershed/watershed/internal/sql/token"
+	"github.com/watershed/watershed/internal/textfile"
 	"github.com/watershed/watershed/internal/uid"
 )
 
@@ -185,15 +186,7 @@ func (s *Session) topics(name syntax.Name, options syntax.Options, offset int) (
 	return ids, true
 }
 
-func splitList(text string) []string {
-	var items []string
-	for item := range strings.SplitSeq(text, ";") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
+func splitList(text string) []string { return textfile.ListBy(text, ";") }
 
 // matching returns the known datasets whose name fits a pattern. While there
 // are none, the pattern stands in, with "*" for its variable parts.
